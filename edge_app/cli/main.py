@@ -1,0 +1,35 @@
+"""The polyp-reid command."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from edge_app.cli import qa, run
+from edge_app.common.errors import reported
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (run.run, run.demo, run.build):
+    app.command()(command)
+app.add_typer(qa.app, name="qa")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("polyp-reid"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Says whether the polyp on screen is one seen before."""
+
+
+def main() -> None:
+    os.umask(os.umask(0o027) | 0o027)  # results show patients
+    with reported():
+        app()

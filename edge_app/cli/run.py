@@ -1,0 +1,78 @@
+"""run, demo and build."""
+
+import signal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge_app.cli.shared import BackendName, BackendOption, BundleOption, ConfigOption, Out, loaded, progress_bar
+
+if TYPE_CHECKING:
+    from edge_app.inference.backend import Models
+    from edge_app.procedure.config import Config
+    from edge_app.procedure.run import Run
+
+INTERRUPTED = 130
+
+
+def run(
+    source: Annotated[Path, typer.Argument(help="A video file or a folder of frames, of one procedure.")],
+    out: Out,
+    boxes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="MOTChallenge boxes to replace the detector.")
+    ] = None,
+    video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
+    fps: Annotated[float | None, typer.Option(help="A folder's frames a second: 5 to 240, or 30 if left out.")] = None,
+    bundle: BundleOption = None,
+    backend: BackendOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Find and number the polyps in a recording."""
+    from edge_app.common.files import result_folder
+    from edge_app.procedure.mot import read_boxes
+    from edge_app.procedure.run import Run
+    from edge_app.video.source import open_recording
+
+    job = Run(open_recording(source, fps), out, read_boxes(boxes) if boxes else None, video)
+    with result_folder(out), loaded(config, bundle, backend) as (models, settings):
+        _carry_out(job, models, settings)
+
+
+def demo(out: Out, bundle: BundleOption = None, backend: BackendOption = None, config: ConfigOption = None) -> None:
+    """Render a phantom procedure in which two polyps are lost and found again, and run it."""
+    from edge_app.common.files import result_folder
+    from edge_app.procedure.demo import record_phantom
+    from edge_app.procedure.run import Run
+    from edge_app.video.source import open_recording
+
+    with result_folder(out), loaded(config, bundle, backend) as (models, settings), TemporaryDirectory() as folder:
+        typer.echo("Rendering the phantom.", err=True)
+        record_phantom(phantom := Path(folder, "phantom.mp4"))
+        _carry_out(Run(open_recording(phantom), out, video=True), models, settings)
+
+
+def build(bundle: BundleOption = None, backend: BackendOption = None, config: ConfigOption = None) -> None:
+    """Build and cache this device's TensorRT engines, and check the networks against the bundle's golden outputs."""
+    with loaded(config, bundle, backend) as (models, _):
+        done = (
+            "The engines are ready" if models.backend == BackendName.tensorrt else "The CPU back end needs no engines"
+        )
+        typer.echo(f"{done}. Bundle {models.bundle.hash[:16]} gives its golden outputs.")
+
+
+def _carry_out(job: "Run", models: "Models", settings: "Config") -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: job.stop.set())
+    with progress_bar("Frames") as progress:
+        summary = job.through(models, settings.scope, lambda frame: progress(frame, job.recording.expected))
+    for notice in summary["notices"]:
+        typer.echo(notice, err=True)
+    returns = sum(len(polyp["sightings"]) - 1 for polyp in summary["polyps"])
+    typer.echo(
+        f"Frames: {summary['frames']}. Polyps: {len(summary['polyps'])}. Seen again: {returns}. "
+        f"Undecided: {len(summary['undecided'])}. Report: {job.out / 'report.html'}"
+    )
+    if summary["ending"] == "interrupted":
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,60 @@
+"""Reading users' files, and writing results without losing earlier ones."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from edge_app.common.errors import InputError
+
+RESULTS = (
+    *("summary.json", "result.json", "report.html", "record.sqlite", "tracks.txt"),
+    *("annotated.mp4", "scores.csv", "detections.json", "manifest.json"),
+)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+
+
+def beside(file: Path, name: str) -> Path:
+    """A path as `file` gives it: relative to that file, and perhaps written on Windows."""
+    return file.parent / name.replace("\\", "/")
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    """After a power cut the file is complete or absent."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    with partial.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_whole(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+@contextmanager
+def result_folder(path: Path) -> Iterator[Path]:
+    """A folder that holds no result yet. A new one is taken away again if the command wrote nothing."""
+    if earlier := [name for name in RESULTS if os.path.lexists(path / name)]:
+        raise InputError(f"{path} already holds a result ({earlier[0]}). Give --out another folder.")
+    is_new = not os.path.lexists(path)
+    try:
+        path.mkdir(mode=0o750, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}. Give --out another folder.") from error
+    try:
+        yield path
+    finally:
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()

@@ -1,0 +1,1 @@
+"""The bundle, and the back ends that run its networks."""

@@ -1,0 +1,74 @@
+"""Picks a back end, opens a bundle's networks on it, and checks them against the golden outputs."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from edge_app.common.errors import DeviceError
+from edge_app.inference.bundle import GOLDEN, NETWORKS, Bundle, Graph, Network
+from edge_app.inference.cpu import CpuRunner
+from edge_app.inference.runner import Runner
+
+Backend = Literal["auto", "tensorrt", "cpu"]
+
+JETSON_MARK = Path("/etc/nv_tegra_release")
+GOLDEN_TOLERANCE = 0.25  # relative to the FP32 output's length. INT8 stays near 0.1; a wrong network is near 1
+
+
+@dataclass(frozen=True)
+class Models:
+    bundle: Bundle
+    backend: str
+    runners: Mapping[Network, Runner]
+
+
+@contextmanager
+def open_models(bundle: Bundle, backend: Backend = "auto") -> Iterator[Models]:
+    if backend == "auto":
+        # On a Jetson, a missing TensorRT is a fault to report, never a reason to run on the CPU.
+        backend = "tensorrt" if JETSON_MARK.exists() or _gpu_usable() else "cpu"
+    try:
+        if backend == "tensorrt":
+            from edge_app.inference import gpu
+    except ImportError as error:
+        raise DeviceError(
+            f"The TensorRT back end needs tensorrt and pycuda ({error}). Install them, or give --backend cpu."
+        ) from error
+    with gpu.open_runners(bundle) if backend == "tensorrt" else nullcontext(cpu_runners(bundle, "cpu")) as runners:
+        models = Models(bundle, backend, runners)
+        for output, deviation in golden_deviations(models).items():
+            if not deviation <= GOLDEN_TOLERANCE:
+                raise DeviceError(
+                    f"On the {backend} back end, {output} is {deviation:.0%} off the golden output of {bundle.folder}. "
+                    "Do not use this bundle on this device."
+                )
+        yield models
+
+
+def cpu_runners(bundle: Bundle, graph: Graph) -> dict[Network, Runner]:
+    """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
+    return {network: CpuRunner(bundle.graph(network, graph)) for network in NETWORKS}
+
+
+def golden_deviations(models: Models) -> dict[str, float]:
+    deviations = {}
+    with np.load(models.bundle.folder / GOLDEN) as golden:
+        for network, runner in models.runners.items():
+            for name, buffer in runner.inputs.items():
+                buffer[...] = golden[f"{network}.{name}"]
+            for name, output in runner.run().items():
+                wanted = golden[f"{network}.{name}"]
+                deviations[f"{network}.{name}"] = float(np.linalg.norm(output - wanted) / np.linalg.norm(wanted))
+    return deviations
+
+
+def _gpu_usable() -> bool:
+    try:
+        from edge_app.inference import gpu
+    except ImportError:
+        return False
+    return gpu.present()

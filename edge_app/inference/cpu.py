@@ -1,0 +1,34 @@
+"""The CPU back end: ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from edge_app.common.errors import InputError
+from edge_app.inference.runner import Tensors
+
+TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
+
+
+def session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    # The networks are too small to gain from a second thread, and decoding needs the other cores.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # Without VNNI, x86 saturates when it adds uint8 x int8 products. This picks exact kernels there.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return options
+
+
+class CpuRunner:
+    def __init__(self, graph: Path) -> None:
+        try:
+            self._session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{graph} cannot be loaded; copy the bundle again from its release. {error}") from error
+        self.inputs: Tensors = {put.name: np.zeros(put.shape, TYPES[put.type]) for put in self._session.get_inputs()}
+        self._outputs = [put.name for put in self._session.get_outputs()]
+
+    def run(self) -> Tensors:
+        return dict(zip(self._outputs, self._session.run(self._outputs, self.inputs), strict=True))

@@ -1,0 +1,1 @@
+"""Draws the core's answers on the scope picture."""

@@ -1,0 +1,1 @@
+"""The one loop from a source, through the core, to the outputs."""

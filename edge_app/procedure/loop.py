@@ -1,0 +1,29 @@
+"""The one loop from a recording, through the core, to whatever takes the results."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import NamedTuple
+
+from edge_app.common.ahead import read_ahead
+from edge_app.frames.frame import Frame
+from edge_app.procedure.mot import GivenBoxes
+from edge_app.reid.pipeline import FrameResult, Pipeline
+from edge_app.video.source import Recording
+
+
+class Step(NamedTuple):
+    number: int
+    frame: Frame | None  # None where it was damaged
+    result: FrameResult
+
+
+def play(recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None) -> Generator[Step, None, None]:
+    last, last_time = 0, -1 / recording.rate
+    with closing(read_ahead(iter(recording))) as frames:
+        for number, frame in frames:
+            for lost in range(1, number - last):
+                yield Step(
+                    last + lost, None, pipeline.tick(last_time + (frame.time - last_time) * lost / (number - last))
+                )
+            yield Step(number, frame, pipeline.step(frame, boxes.of(number, frame.size) if boxes else None))
+            last, last_time = number, frame.time

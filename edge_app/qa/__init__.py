@@ -1,0 +1,1 @@
+"""Measures a bundle against labelled data, through the same core as the tower."""

@@ -1,0 +1,1 @@
+"""What a procedure leaves on disk, and its report."""

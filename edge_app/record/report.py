@@ -1,0 +1,33 @@
+"""A procedure's report, made from its record alone."""
+
+from itertools import chain, zip_longest
+
+from edge_app.common.pages import render
+from edge_app.common.palette import colour_of
+from edge_app.record.store import Record
+from edge_app.record.summary import notices
+from edge_app.reid.gallery import Gallery, Sighting
+
+BEST_VIEWS = 6
+
+
+def report(record: Record) -> str:
+    gallery = Gallery(record.events)
+    rows = gallery.by_polyp()
+    return render(
+        "record/report.html",
+        about=record.about,
+        notices=notices(record.about),
+        views=record.views,
+        sightings=gallery.sightings,
+        rows=rows,
+        polyps={polyp: seen for polyp, seen in rows.items() if polyp is not None},
+        best_views=_best_views,
+        colour_of=colour_of,
+    )
+
+
+def _best_views(sightings: list[Sighting]) -> list[int]:
+    """Each sighting's sharpest, then each one's second sharpest, and so on."""
+    ranked = chain(*zip_longest(*(sighting.latest.views for sighting in sightings)))
+    return [view for view in ranked if view is not None][:BEST_VIEWS]

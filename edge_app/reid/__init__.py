@@ -1,0 +1,1 @@
+"""The core: from a frame to polyp numbers. It opens no file, clock or thread."""

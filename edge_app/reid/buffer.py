@@ -1,0 +1,50 @@
+"""The few sharp, varied views that stand for a tracklet, however long it lasts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Image
+from edge_app.inference.bundle import SLOTS
+
+Vector = NDArray[np.float32]  # of length 1, so that 1 - a @ b is the cosine distance
+
+TWINS = 0.04  # views this close add nothing to each other
+SHARPER = 1.1
+BLURRED = 0.4  # of the sharpest view's sharpness
+
+
+@dataclass(eq=False)
+class View:
+    time: float
+    region: Box
+    sharpness: float
+    features: Vector
+    image: Image | None = None  # for the record, where the frame may be stored
+    id: int | None = None  # once the record has it
+
+
+class TrackletBuffer:
+    def __init__(self) -> None:
+        self.views: list[View] = []  # sharpest first
+        self.embedding: Vector | None = None  # of these views; None until they are fused
+
+    def distance(self, view: View) -> float:
+        return min(1 - float(kept.features @ view.features) for kept in self.views)
+
+    def offer(self, view: View) -> bool:
+        """Whether the view is kept."""
+        twins = [kept for kept in self.views if 1 - kept.features @ view.features < TWINS]
+        if any(view.sharpness <= SHARPER * twin.sharpness for twin in twins):
+            return False
+        views = sorted([*(kept for kept in self.views if kept not in twins), view], key=lambda view: -view.sharpness)
+        views = [kept for kept in views if kept.sharpness >= BLURRED * views[0].sharpness]
+        if len(views) > SLOTS:
+            features = np.stack([kept.features for kept in views])
+            likeness = np.where(np.tri(len(views), k=-1, dtype=bool), features @ features.T, -1)
+            del views[int(likeness.max(1).argmax())]  # the less sharp of the two that are most alike
+        if view in views:
+            self.views, self.embedding = views, None
+        return view in views

@@ -1,0 +1,60 @@
+"""Finds polyps in the scope picture, and judges whether the picture shows the inside of a body."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame
+from edge_app.inference.backend import Models
+from edge_app.reid.picture import Picture
+
+MOST_BOXES = 20
+ONE_POLYP = 0.6  # the share of the smaller of two boxes that lies in the other
+VOTE_IOU = 0.6
+
+
+class Detection(NamedTuple):
+    box: Box
+    score: float
+    sure: bool = True  # enough to start a tracklet, not only to continue one
+
+
+class Findings(NamedTuple):
+    detections: list[Detection]  # best first
+    inside: float  # the chance that this is the inside of a body
+
+
+class Detector:
+    def __init__(self, models: Models) -> None:
+        self._runner = models.runners["detector"]
+        self._size = models.bundle.manifest.detector_size
+        self._sure = models.bundle.manifest.thresholds.detect
+
+    def find(self, frame: Frame, picture: Picture, least_score: float) -> Findings:
+        picture.cut(frame, picture.box, self._size, into=self._runner.inputs["image"][0])
+        outputs = self._runner.run()
+        whole = Box(0, 0, *self._size)
+        detections = [
+            Detection(box.within(whole).carried(whole, picture.box), score, score >= self._sure)
+            for box, score in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
+        ]
+        return Findings(detections, outputs["inside"].item())
+
+
+def merge_cells(boxes: np.ndarray, scores: np.ndarray, least_score: float) -> list[Detection]:
+    """One box for each polyp. The cells that agree vote on it, which steadies it from frame to frame.
+
+    A box inside another goes too: a lobe boxed beside its polyp would get a second number for good.
+    """
+    detections: list[Detection] = []
+    boxes, scores = boxes[scores >= least_score], scores[scores >= least_score]
+    while len(scores) and len(detections) < MOST_BOXES:
+        best = scores.argmax()
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+        shared = (np.minimum(boxes[:, 2:], boxes[best, 2:]) - np.maximum(boxes[:, :2], boxes[best, :2])).clip(0).prod(1)
+        votes = scores * (shared >= VOTE_IOU * (areas + areas[best] - shared))
+        detections.append(Detection(Box(*(votes @ boxes / votes.sum()).tolist()), float(scores[best])))
+        apart = shared < ONE_POLYP * np.minimum(areas, areas[best])
+        boxes, scores = boxes[apart], scores[apart]
+    return detections

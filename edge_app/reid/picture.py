@@ -1,0 +1,80 @@
+"""The endoscope's picture on the tower screen, and how to find it in one thumbnail."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image, Size
+
+DARK = 20  # grey levels
+LEAST_CHROMA = 5
+LEAST_AREA = 0.04  # of the screen
+LETTER = np.ones((9, 9), np.uint8)  # in a thumbnail, lettering and rules are thinner than this
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    screen: Box
+    box: Box
+    mask: Image  # covers the screen at thumbnail size: 255 on the picture, 0 elsewhere
+
+    @classmethod
+    def of_mask(cls, mask: Image, size: Size) -> "Picture":
+        screen, thumbnail = Box(0, 0, *size), Box(0, 0, mask.shape[1], mask.shape[0])
+        return cls(screen, Box.from_size(*cv2.boundingRect(mask)).carried(thumbnail, screen), mask)
+
+    @classmethod
+    def whole(cls, size: Size) -> "Picture":
+        return cls.of_mask(np.full((1, 1), 255, np.uint8), size)
+
+    def cut(self, frame: Frame, box: Box, size: Size, into: Image | None = None) -> Image:
+        """`frame.sample`, black wherever the screen shows something other than the picture."""
+        image = frame.sample(box, size, into)
+        self.blank(image, box)
+        return image
+
+    def blank(self, image: Image, box: Box) -> None:
+        """Blacken, in place, what is not picture in an `image` that shows `box`."""
+        cv2.bitwise_and(image, cv2.merge([self.mask_of(box, (image.shape[1], image.shape[0]))] * 3), image)
+
+    def mask_of(self, box: Box, size: Size) -> Image:
+        x0, y0, x1, y1 = box.carried(self.screen, Box(0, 0, self.mask.shape[1], self.mask.shape[0]))
+        across, down = (x1 - x0) / size[0], (y1 - y0) / size[1]
+        to_mask = np.array([[across, 0, x0 + (across - 1) / 2], [0, down, y0 + (down - 1) / 2]])
+        return cv2.warpAffine(self.mask, to_mask, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+
+
+def tissue(thumbnail: Image) -> Image:
+    """A mask of what could be lit tissue: not dark, not grey, not an inset's green or blue, not a panel's colour."""
+    red, green, blue = cv2.split(thumbnail)
+    cold = cv2.max(green, blue)
+    brightest = cv2.max(red, cold)
+    chroma = brightest - cv2.min(red, cv2.min(green, blue))
+    mask = ((brightest > DARK) & (chroma >= LEAST_CHROMA) & (red > cold // 2)).view(np.uint8) * np.uint8(255)
+    for colour in _panel_colours(thumbnail):
+        mask &= ~cv2.inRange(thumbnail, colour - 4, colour + 4)
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, LETTER)
+
+
+def _panel_colours(thumbnail: Image) -> list[Image]:
+    """Panels are drawn in one exact colour and reach the screen's edge. Tissue never keeps one for so long."""
+    edge = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]]).astype(np.int32)
+    _, first, counts = np.unique(edge @ [1 << 16, 1 << 8, 1], return_index=True, return_counts=True)
+    return list(edge[first[counts > len(edge) / 12]])
+
+
+def outline(mask: Image) -> Image | None:
+    """The largest patch, filled out: a scope's picture is convex, whatever lumen and glare take out of it."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(contours, key=cv2.contourArea, default=None)
+    if largest is None or cv2.contourArea(largest) < LEAST_AREA * mask.size:
+        return None
+    return cv2.fillConvexPoly(np.zeros_like(mask), cv2.convexHull(largest), (255,))
+
+
+def picture_of_still(frame: Frame) -> Picture:
+    """For an image on its own, which someone chose as a scope picture: all of it, if no part stands out."""
+    found = outline(tissue(frame.thumbnail()))
+    return Picture.whole(frame.size) if found is None else Picture.of_mask(found, frame.size)

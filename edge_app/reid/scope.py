@@ -1,0 +1,128 @@
+"""Follows the scope picture through a video: where it is, whether it moves, and what of it may be stored."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import field_validator
+
+from edge_app.common.errors import InputError
+from edge_app.common.settings import Settings
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image
+from edge_app.reid.picture import LETTER, Picture, outline, tissue
+
+SURVEY_SECONDS = 0.1
+FROZEN_SECONDS = 0.5
+GOES_INSIDE, STAYS_INSIDE = 0.7, 0.3  # apart, so that a doubtful picture does not flicker
+NOISE = 3  # grey levels that compression alone changes
+# Shares of the picture that change: with the scope held still, and with it moving.
+ALIVE, MOVING = 0.01, 0.2
+# Counted in surveys of a moving picture, so that a dark or frozen one forgets nothing.
+FIXED_AFTER, STORED_FOR, HELD_FOR, NEVER = 5, 10, 50, 255
+STROKE_CONTRAST = 25
+TEXT_AFTER, TEXT_MEMORY = 3, 10  # surveys
+STROKE = np.ones((5, 5), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Redaction:
+    """What has to be done to an image before it is stored."""
+
+    picture: Picture
+    text: Picture
+
+    def apply(self, image: Image, box: Box) -> None:
+        """In place, on an `image` that shows `box`. Text is painted over with the colour around it."""
+        self.picture.blank(image, box)
+        size = image.shape[1], image.shape[0]
+        if (text := self.text.mask_of(box, size)).any():
+            cell = self.text.screen.long_side / 40  # several letters wide
+            cells = max(round(box.width / cell), 1), max(round(box.height / cell), 1)
+            cv2.copyTo(cv2.resize(cv2.resize(image, cells, interpolation=cv2.INTER_AREA), size), text, image)
+            self.picture.blank(image, box)
+
+
+class ScopeSettings(Settings):
+    picture: Box | None = None  # left, top, right and bottom in the frame's pixels; found by itself if left out
+
+    @field_validator("picture")
+    @classmethod
+    def _not_empty(cls, box: Box | None) -> Box | None:
+        if box and min(box.width, box.height) < 32:
+            raise ValueError("give left, top, right and bottom, at least 32 pixels apart")
+        return box
+
+
+class Scope:
+    def __init__(self, settings: ScopeSettings) -> None:
+        self.picture: Picture | None = None  # steady, for the networks
+        self.redaction: Redaction | None = None  # tight, for whatever is stored
+        self.frozen = self.inside = False
+        self._pinned = settings.picture
+        self.size = (0, 0)
+
+    def watch(self, frame: Frame) -> None:
+        if frame.size != self.size:
+            self._start(frame)
+        elif frame.time - self._surveyed >= SURVEY_SECONDS - 1e-3:
+            self._survey(frame, frame.thumbnail())
+        self.frozen = frame.time - self._alive >= FROZEN_SECONDS
+
+    def judge(self, chance_inside: float) -> None:
+        self.inside = chance_inside >= (STAYS_INSIDE if self.inside else GOES_INSIDE)
+
+    def _start(self, frame: Frame) -> None:
+        if self._pinned and self._pinned.within(Box(0, 0, *frame.size)) != self._pinned:
+            width, height = frame.size
+            raise InputError(
+                f"The setting scope.picture lies outside the {width}x{height} frame. Correct or remove it."
+            )
+        self.size, self._alive = frame.size, frame.time
+        self.picture = self.redaction = None
+        self.inside = False
+        self._before = thumbnail = frame.thumbnail()
+        self._fixed = np.zeros(thumbnail.shape[:2], np.uint8)
+        self._unseen = np.full_like(self._fixed, NEVER)
+        # Until the picture has moved, any stroke may be text.
+        self._strokes = np.full_like(self._fixed, TEXT_AFTER)
+        self._survey(frame, thumbnail)
+
+    def _survey(self, frame: Frame, thumbnail: Image) -> None:
+        self._surveyed = frame.time
+        changed = _strongest(cv2.absdiff(thumbnail, self._before)) > NOISE
+        share = changed[self.picture.mask > 0].mean() if self.picture else changed.mean()
+        if share >= ALIVE:  # else the reference stays, so that a slow drift adds up
+            self._before, self._alive = thumbnail, frame.time
+        strokes = _strongest(cv2.morphologyEx(thumbnail, cv2.MORPH_TOPHAT, STROKE)) > STROKE_CONTRAST
+        self._strokes = np.where(strokes, np.minimum(self._strokes + 1, TEXT_MEMORY), np.maximum(self._strokes, 1) - 1)
+        steady, tight = self._outlines(thumbnail, changed, share >= MOVING)
+        if steady is not None:
+            self.picture = Picture.of_mask(steady, frame.size)
+        if tight is not None and self.picture:
+            text = cv2.dilate((self._strokes >= TEXT_AFTER).view(np.uint8) * np.uint8(255), STROKE)
+            self.redaction = Redaction(*(Picture.of_mask(m, frame.size) for m in (tight & self.picture.mask, text)))
+
+    def _outlines(self, thumbnail: Image, changed: Image, moving: bool) -> tuple[Image | None, Image | None]:
+        if self._pinned:
+            mask = np.zeros_like(self._fixed)
+            mask[self._pinned.carried(Box(0, 0, *self.size), Box(0, 0, *mask.shape[::-1])).slices()] = 255
+            return mask, mask
+        lit = tissue(thumbnail) > 0
+        self._fixed[changed] = 0
+        if moving and lit.mean() > 0.04:
+            self._fixed += (self._fixed < FIXED_AFTER) & ~changed
+            self._unseen += self._unseen < NEVER
+        self._unseen[lit] = 0
+        # An inset or a panel can have the colour of tissue, but it does not move with the scope.
+        self._unseen[lit & (self._fixed >= FIXED_AFTER)] = NEVER
+        steady, tight = (
+            outline(cv2.morphologyEx((self._unseen < age).view(np.uint8), cv2.MORPH_OPEN, LETTER))
+            for age in (HELD_FOR, STORED_FOR)
+        )
+        return steady, tight
+
+
+def _strongest(image: Image) -> Image:
+    red, green, blue = cv2.split(image)
+    return cv2.max(red, cv2.max(green, blue))

@@ -1,0 +1,42 @@
+"""The pretrained CNN that the detector and the frame encoder both start from."""
+
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+
+class Depthwise(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        # oneDNN's bfloat16 backward pass for these is ten times slower than its float32 one.
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+class Backbone(nn.Module):
+    """From uint8 RGB images, channels last, to the output of each of the first `stages` stages."""
+
+    def __init__(self, name: str, pretrained: bool, stages: int) -> None:
+        super().__init__()
+        network: Any = timm.create_model(name, pretrained=pretrained)
+        # The first layers see the most pixels and have the least to learn. Freezing them speeds training by a quarter.
+        self.stem = nn.Sequential(network.conv_stem, network.bn1, network.blocks[0]).requires_grad_(False)
+        self.stages = nn.ModuleList(network.blocks[1:stages])
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d) and module.groups > 1:
+                module.__class__ = Depthwise
+
+    def train(self, mode: bool = True) -> "Backbone":
+        super().train(mode)
+        self.stem.eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        pixels = images.float().permute(0, 3, 1, 2)
+        # Relative to the image's own mean colour, so that exposure, white balance and a patient's tint drop out.
+        gain = 1.8 / (pixels.mean((2, 3), keepdim=True) + 8)
+        maps = [self.stem((pixels * gain - 1.7).clamp(max=2.6))]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps

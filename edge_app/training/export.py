@@ -1,0 +1,28 @@
+"""From a torch network to an FP32 ONNX graph of fixed shapes."""
+
+import onnx
+import torch
+from torch import nn
+
+from edge_app.inference.runner import Tensors
+
+OPSET = 18  # TensorRT 10.3 reads it, and it has LayerNormalization
+
+
+def export(network: nn.Module, example: Tensors, outputs: list[str]) -> onnx.ModelProto:
+    program = torch.onnx.export(
+        network.cpu().eval(),
+        tuple(map(torch.from_numpy, example.values())),
+        input_names=list(example),
+        output_names=outputs,
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter notes each node's source line, with the paths of the machine that ran it.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        del part.metadata_props[:]
+    return model

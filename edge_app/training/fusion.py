@@ -1,0 +1,88 @@
+"""The fusion transformer: from the cached features of 1 to 8 views, in any order, to one embedding."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.random import Generator
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor, nn
+
+from edge_app.inference.bundle import SLOTS
+from edge_app.training.encoder import FEATURES
+from edge_app.training.loop import DEVICE, Schedule, fit
+from edge_app.training.simclr import contrastive_loss, set_sizes
+
+WIDTH, HEADS, DEPTH = 128, 4, 2
+MASKED = -1e4  # not infinity, which turns into NaN in half precision
+RUN = 8  # subjects that lie side by side in the cache come from the same stills, and are each other's hardest rivals
+
+
+class FusionRecipe(Schedule):
+    temperature: PositiveFloat = 0.07
+    # The encoder has met every training polyp, so the transformer would overfit if it could move far from the views.
+    restraint: NonNegativeFloat = 1.0
+
+
+class Block(nn.Module):
+    """Written out, so that the exported graph holds plain linear layers, which both back ends run in INT8."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ask = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
+        self.mix = nn.Linear(WIDTH, WIDTH)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, WIDTH)
+        )
+
+    def forward(self, tokens: Tensor, bias: Tensor) -> Tensor:
+        query, key, value = (part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in self.ask(tokens).chunk(3, 2))
+        attention = (query @ key.mT * (WIDTH // HEADS) ** -0.5 + bias[:, None, None]).softmax(-1)
+        tokens = tokens + self.mix((attention @ value).transpose(1, 2).flatten(2))
+        return tokens + self.feed(tokens)
+
+
+class FusionNetwork(nn.Module):
+    """The transformer weighs the views against each other, and its CLS token corrects their weighted mean."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(FEATURES, WIDTH)
+        self.cls = nn.Parameter(0.02 * torch.randn(1, 1, WIDTH))
+        self.blocks = nn.ModuleList(Block() for _ in range(DEPTH))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.weigh, self.correct = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, FEATURES)
+        for parameter in (*self.weigh.parameters(), *self.correct.parameters()):
+            nn.init.zeros_(parameter)  # it starts as the plain mean
+
+    def parts(self, slots: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        bias = (1 - mask) * MASKED
+        tokens = torch.cat([self.cls.expand(len(slots), -1, -1), self.embed(slots * FEATURES**0.5)], 1)
+        for block in self.blocks:
+            tokens = block(tokens, F.pad(bias, (1, 0)))
+        tokens = self.norm(tokens)
+        weights = (self.weigh(tokens[:, 1:]) + bias[..., None]).softmax(1)
+        return F.normalize((weights * slots).sum(1)), self.correct(tokens[:, 0]) / FEATURES**0.5
+
+    def forward(self, slots: Tensor, mask: Tensor) -> Tensor:
+        mean, correction = self.parts(slots, mask)
+        return mean + correction
+
+
+def draw_sets(features: Tensor, count: int, rng: Generator) -> tuple[Tensor, Tensor]:
+    """Slots and masks for two sets each of `count` subjects. `features` is subjects x 2 SLOTS views x FEATURES."""
+    runs = rng.permutation(len(features) // RUN)[: max(count // RUN, 1)]
+    subjects = (runs[:, None] * RUN + np.arange(RUN)).ravel()
+    slots = F.normalize(torch.cat(features[subjects][:, rng.permutation(2 * SLOTS)].chunk(2, 1)), dim=2)
+    mask = torch.from_numpy(np.arange(SLOTS) < set_sizes(len(slots), 0.5, rng)[:, None]).to(slots)
+    return slots * mask[..., None], mask
+
+
+def train_fusion(network: FusionNetwork, features: Tensor, recipe: FusionRecipe, checkpoint: Path) -> None:
+    def loss_of(rng: Generator) -> Tensor:
+        mean, correction = network.parts(*draw_sets(features.to(DEVICE), recipe.batch, rng))
+        moved = correction.square().sum(1).mean()
+        return contrastive_loss(mean + correction, recipe.temperature) + recipe.restraint * moved
+
+    fit(network, loss_of, recipe, checkpoint)

@@ -1,0 +1,77 @@
+"""Teaches the detector to tell the inside of a body from the room, from the features that it already computes."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import PositiveFloat, PositiveInt
+from sklearn.linear_model import LogisticRegression
+
+from edge_app.common.files import beside
+from edge_app.common.settings import Settings
+from edge_app.common.tables import read_table
+from edge_app.frames.frame import Image, Size
+from edge_app.frames.host import read_image
+from edge_app.training import augment
+from edge_app.training.detector import DetectorNetwork, scene
+from edge_app.training.images import Still, still_of
+from edge_app.training.loop import DEVICE
+
+BATCH = 25
+# Narrow-band light has no red: the screen shows the sensor's green as red, and its blue as green and blue.
+NARROW_BAND = np.array([[0.25, 0.8, 0.0], [0.1, 0.2, 0.8], [0.05, 0.1, 0.8]])
+BARS = np.array([[(1, 1, 1), (1, 1, 0), (0, 1, 1), (0, 1, 0), (1, 0, 1), (1, 0, 0), (0, 0, 1), (0, 0, 0)]], np.uint8)
+
+
+class InsideRecipe(Settings):
+    classes: dict[str, PositiveInt]  # of the labelled photographs that stand for the room: how often each is drawn
+    samples: PositiveInt = 5000  # of each kind
+    freedom: PositiveFloat = 0.02  # the logistic regression's C
+
+
+def load_outside(labels: Path, recipe: InsideRecipe) -> list[Still]:
+    """Each photograph whole, and cut to whatever would be taken for a scope picture in it."""
+    stills = []
+    for _, row in read_table(labels, ("file", "class", "split")):
+        if row["split"] == "train" and row["class"] in recipe.classes:
+            image = read_image(beside(labels, row["file"]))
+            stills += [Still(image, [], []), still_of(image, [], [])] * recipe.classes[row["class"]]
+    bars = [cv2.resize(BARS * np.uint8(level), (320, 240), interpolation=cv2.INTER_NEAREST) for level in (191, 255)]
+    return stills + [still_of(image, [], []) for image in bars] * (1 + len(stills) // 100)
+
+
+@torch.no_grad()
+def fit_inside(network: DetectorNetwork, inside: list[Still], outside: list[Still], recipe: InsideRecipe) -> None:
+    rng, batches = np.random.default_rng(0), -(-recipe.samples // BATCH)
+    parts = []
+    for stills in (inside, outside):
+        for _ in range(batches):
+            images = [_sample(stills, network.size, stills is inside, rng) for _ in range(BATCH)]
+            parts.append(network.overall(network.backbone(torch.from_numpy(np.stack(images)).to(DEVICE))).cpu())
+    features = torch.cat(parts).numpy()
+    # The floor keeps a nearly dead channel from magnifying INT8's rounding.
+    mean, spread = features.mean(0), features.std(0) + 0.3 * features.std(0).mean()
+    is_inside = np.arange(len(features)) < len(features) / 2
+    model = LogisticRegression(C=recipe.freedom, max_iter=1000).fit((features - mean) / spread, is_inside)
+    network.inside.weight.copy_(torch.from_numpy(model.coef_ / spread))
+    network.inside.bias.copy_(torch.from_numpy(model.intercept_ - model.coef_ @ (mean / spread)))
+
+
+def _sample(stills: list[Still], size: Size, inside: bool, rng: Generator) -> Image:
+    still = stills[rng.integers(len(stills))]
+    if inside:  # as coarse as the photographs, or sharpness would give the answer away
+        scale = min(1.0, rng.uniform(160, 400) / max(still.image.shape))
+        still = Still(cv2.resize(still.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), [], [])
+    image = scene([still], size, rng, mosaics=0)[0] if rng.random() < 0.5 else cv2.resize(still.image, size)
+    kind = rng.random() if inside else 1.0
+    if kind < 0.12:
+        return cv2.transform(image, NARROW_BAND)
+    if kind < 0.2:  # a red-out: the lens against the wall
+        return augment.relight(cv2.GaussianBlur(image, (0, 0), rng.uniform(4, 25)), rng, tint=0.1, saturation=1.8)
+    if kind < 0.28:  # water on the lens
+        ripples = np.moveaxis(np.indices(size, np.float32), 0, -1).swapaxes(0, 1)
+        bent = cv2.remap(image, ripples + 5 * augment.smooth_field(rng, image.shape, 14, 2), None, cv2.INTER_LINEAR)
+        return cv2.convertScaleAbs(cv2.GaussianBlur(bent, (0, 0), rng.uniform(1, 3)), alpha=0.75, beta=40)
+    return image

@@ -1,0 +1,53 @@
+"""One calibration, two placements of Q/DQ: TensorRT and ONNX Runtime want the nodes in different places."""
+
+from typing import Literal
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
+from onnxruntime.quantization.calibrate import TensorsData
+
+from edge_app.training.ranges import Ranges
+
+LINEAR = ["MatMul", "Gemm"]
+BETWEEN_CONVOLUTIONS = ["Add", "Relu", "Resize"]
+
+
+def quantise(model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "tensorrt"]) -> onnx.ModelProto:
+    if placement == "tensorrt":
+        # Signed and symmetric, on the inputs of layers only, with float biases: its parser rejects anything else.
+        kinds, activations = ["Conv", *LINEAR], QuantType.QInt8
+        options = {"ActivationSymmetric": True, "QuantizeBias": False, "AddQDQPairToWeight": True}
+        float_outputs = kinds
+    else:
+        # Its integer convolutions need their outputs quantised too, and whatever lies between them.
+        kinds, activations = ["Conv", *LINEAR, *BETWEEN_CONVOLUTIONS], QuantType.QUInt8
+        options, float_outputs = {}, LINEAR
+    bounds = {name: tuple(np.array(bound, np.float32) for bound in pair) for name, pair in ranges.items()}
+    quantiser = QDQQuantizer(
+        onnx.shape_inference.infer_shapes(model),
+        per_channel=True,
+        reduce_range=False,
+        weight_qType=QuantType.QInt8,
+        activation_qType=activations,
+        tensors_range=TensorsData(CalibrationMethod.MinMax, bounds),
+        nodes_to_quantize=_integer_nodes(model),
+        nodes_to_exclude=[],
+        op_types_to_quantize=kinds,
+        extra_options={**options, "OpTypesToExcludeOutputQuantization": float_outputs},
+    )
+    return quantiser.quantize_model()
+
+
+def _integer_nodes(model: onnx.ModelProto) -> list[str]:
+    """Layers with weights, and what joins convolutions. Normalisation, attention and box decoding stay float."""
+    weights = {tensor.name for tensor in model.graph.initializer}
+    names, maps = [], set()
+    for node in model.graph.node:
+        inputs = set(node.input) - weights - {""}
+        if node.op_type == "Conv" or (node.op_type in BETWEEN_CONVOLUTIONS and inputs <= maps):
+            names.append(node.name)
+            maps.update(node.output)
+        elif node.op_type in LINEAR and node.input[1] in weights:
+            names.append(node.name)
+    return names

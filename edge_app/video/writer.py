@@ -1,0 +1,38 @@
+"""Writes RGB images as an H.264 file that browsers and players open."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from edge_app.frames.frame import Image, Size
+
+TICKS = Fraction(1, 90_000)
+BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
+
+
+@contextmanager
+def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[Image, float], None]]:
+    """Gives a function that takes an image and its time."""
+    with av.open(f"file:{path}", "w", format="mp4") as container:
+        options = {"preset": "superfast", "crf": "23", "bf": "0", "threads": "auto"}
+        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
+        stream.width, stream.height = size
+        stream.codec_context.time_base, stream.codec_context.colorspace = TICKS, BT601
+        stream.thread_type = "AUTO"
+        last = -1
+
+        def write(image: Image, time: float) -> None:
+            nonlocal last
+            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            frame.pts = last = max(round(time / TICKS), last + 1)
+            frame.time_base, frame.colorspace = TICKS, BT601
+            container.mux(stream.encode(frame))
+
+        try:
+            yield write
+        finally:
+            container.mux(stream.encode())
