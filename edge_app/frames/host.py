@@ -13,7 +13,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import THUMBNAIL_SIDE, Image, Size
 
 SHARPNESS_SIDE = 64
-GLINT_STEP = 12  # grey levels: the edge of a glint is no sign of focus, so steeper steps count as this
+GLINT_STEP = 8  # grey levels: the edge of a glint is no sign of focus, so steeper steps count as this
 
 
 class HostFrame:
@@ -53,7 +53,9 @@ class HostFrame:
         grey = self._scaled(self._planes[0], seen, (SHARPNESS_SIDE, SHARPNESS_SIDE))
         if grey.ndim == 3:
             grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY)
-        return float(np.minimum(np.abs(cv2.Laplacian(grey, cv2.CV_16S)), GLINT_STEP).mean())
+        # The duller direction counts: motion smears one of them, and interlacing adds false detail to the other.
+        bends = (cv2.Sobel(grey, cv2.CV_16S, dx, dy, ksize=1) for dx, dy in ((2, 0), (0, 2)))
+        return min(float(np.minimum(np.abs(bend), GLINT_STEP).mean()) for bend in bends)
 
     def _scaled(self, plane: Image, box: Box, size: Size) -> Image:
         x0, y0, x1, y1 = box.carried(self._whole, Box(0, 0, plane.shape[1], plane.shape[0]))

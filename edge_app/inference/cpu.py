@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
 from edge_app.common.errors import InputError
 from edge_app.inference.runner import Tensors
 
+AVX512_VNNI = 23  # OpenCV's number for it
 TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
 
@@ -16,8 +18,9 @@ def session_options() -> onnxruntime.SessionOptions:
     # The networks are too small to gain from a second thread, and decoding needs the other cores.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # Without VNNI, x86 saturates when it adds uint8 x int8 products. This picks exact kernels there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not cv2.checkHardwareSupport(AVX512_VNNI):
+        # Without VNNI, x86 saturates when it adds uint8 x int8 products. These kernels are exact, but slower.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
 

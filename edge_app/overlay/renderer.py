@@ -33,7 +33,7 @@ class Staged(NamedTuple):
 def stage(frame: Frame, result: FrameResult) -> Staged | None:
     if result.redaction is None:
         return None
-    region = result.redaction.picture.box
+    region = result.redaction.region
     scale = min(STAGE.width / region.width, STAGE.height / region.height)
     return Staged(frame.sample(region, (max(int(region.width * scale), 1), max(int(region.height * scale), 1))), region)
 

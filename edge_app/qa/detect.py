@@ -38,7 +38,8 @@ def average_precision(images: list[LabelledImage], detections: list[dict[str, An
     if not detections:
         return {"ap50": 0.0, "ap": 0.0}
     annotations = [
-        label.model_dump() | {"id": id, "category_id": 1, "area": label.box.area} for id, label in enumerate(labels, 1)
+        label.model_dump(mode="json") | {"id": id, "category_id": 1, "area": label.box.area}
+        for id, label in enumerate(labels, 1)
     ]
     truth = COCO({"images": [{"id": i.id} for i in images], "annotations": annotations, "categories": [{"id": 1}]})
     found = truth.loadRes([detection | {"category_id": 1} for detection in detections])

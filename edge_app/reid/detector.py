@@ -37,7 +37,7 @@ class Detector:
         whole = Box(0, 0, *self._size)
         detections = [
             Detection(box.within(whole).carried(whole, picture.box), score, score >= self._sure)
-            for box, score in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
+            for box, score, _ in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
         ]
         return Findings(detections, outputs["inside"].item())
 

@@ -15,6 +15,8 @@ from edge_app.reid.scope import Redaction, Scope, ScopeSettings
 from edge_app.reid.tracker import Tracker, Tracklet
 from edge_app.reid.viewer import Viewer
 
+DOUBT_SECONDS = 0.5  # a picture that is hard to judge is not stored, but its polyp is still followed
+
 
 class Shown(NamedTuple):
     sighting: int
@@ -69,8 +71,8 @@ class Pipeline:
         if self._scope.picture is None:
             return []
         detections, inside = self._detector.find(frame, self._scope.picture, self._thresholds.follow)
-        self._scope.judge(inside)
-        return detections if self._scope.inside else []
+        self._scope.judge(inside, frame.time)
+        return detections if frame.time - self._scope.last_inside <= DOUBT_SECONDS else []
 
     def _identify(self, tracklet: Tracklet, result: FrameResult) -> None:
         others = [other for other in self._tracker.open if other is not tracklet]

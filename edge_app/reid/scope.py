@@ -1,5 +1,6 @@
 """Follows the scope picture through a video: where it is, whether it moves, and what of it may be stored."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -29,6 +30,7 @@ STROKE = np.ones((5, 5), np.uint8)
 class Redaction:
     """What has to be done to an image before it is stored."""
 
+    region: Box  # steady, and holds all that may be stored
     picture: Picture
     text: Picture
 
@@ -59,6 +61,7 @@ class Scope:
         self.picture: Picture | None = None  # steady, for the networks
         self.redaction: Redaction | None = None  # tight, for whatever is stored
         self.frozen = self.inside = False
+        self.last_inside = -math.inf
         self._pinned = settings.picture
         self.size = (0, 0)
 
@@ -69,8 +72,10 @@ class Scope:
             self._survey(frame, frame.thumbnail())
         self.frozen = frame.time - self._alive >= FROZEN_SECONDS
 
-    def judge(self, chance_inside: float) -> None:
+    def judge(self, chance_inside: float, time: float) -> None:
         self.inside = chance_inside >= (STAYS_INSIDE if self.inside else GOES_INSIDE)
+        if self.inside:
+            self.last_inside = time
 
     def _start(self, frame: Frame) -> None:
         if self._pinned and self._pinned.within(Box(0, 0, *frame.size)) != self._pinned:
@@ -101,7 +106,8 @@ class Scope:
             self.picture = Picture.of_mask(steady, frame.size)
         if tight is not None and self.picture:
             text = cv2.dilate((self._strokes >= TEXT_AFTER).view(np.uint8) * np.uint8(255), STROKE)
-            self.redaction = Redaction(*(Picture.of_mask(m, frame.size) for m in (tight & self.picture.mask, text)))
+            masks = (Picture.of_mask(mask, frame.size) for mask in (tight & self.picture.mask, text))
+            self.redaction = Redaction(self.picture.box, *masks)
 
     def _outlines(self, thumbnail: Image, changed: Image, moving: bool) -> tuple[Image | None, Image | None]:
         if self._pinned:

@@ -33,10 +33,12 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        pixels = images.float().permute(0, 3, 1, 2)
         # Relative to the image's own mean colour, so that exposure, white balance and a patient's tint drop out.
-        gain = 1.8 / (pixels.mean((2, 3), keepdim=True) + 8)
-        maps = [self.stem((pixels * gain - 1.7).clamp(max=2.6))]
+        # Row by row, because ONNX Runtime is ten times slower along an axis of three.
+        rows = images.float().flatten(2)
+        gain = 1.8 / (rows.mean(1).unflatten(1, (-1, 3)).mean(1) + 8)
+        pixels = (rows * gain.repeat(1, images.shape[2])[:, None] - 1.7).clamp(max=2.6)
+        maps = [self.stem(pixels.unflatten(2, (-1, 3)).permute(0, 3, 1, 2))]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps

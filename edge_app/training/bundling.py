@@ -13,6 +13,7 @@ from edge_app.common.files import write_json, write_whole
 from edge_app.inference.bundle import GOLDEN, MANIFEST, Manifest, Network, graph_name, sha256
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Tensors
+from edge_app.training.equalise import equalise
 from edge_app.training.export import export
 from edge_app.training.quantise import quantise
 from edge_app.training.ranges import find_ranges
@@ -34,6 +35,7 @@ def write_bundle(folder: Path, trained: Mapping[Network, Trained], manifest: Man
     for name, (network, calibration, example) in trained.items():
         weights |= {f"{name}.{key}": tensor for key, tensor in _halved(network).items()}
         fp32 = export(network, example, OUTPUTS[name])
+        equalise(fp32, calibration)
         ranges[name] = find_ranges(fp32, calibration)
         graphs = {"fp32": fp32, "cpu": quantise(fp32, ranges[name], "cpu")}
         graphs["tensorrt"] = quantise(fp32, ranges[name], "tensorrt")
@@ -54,7 +56,7 @@ def write_bundle(folder: Path, trained: Mapping[Network, Trained], manifest: Man
 
 
 def _halved(network: nn.Module) -> dict[str, Tensor]:
-    """Rounds the network's matrices to FP16, so that the stored weights are exactly those of the graphs."""
+    """Rounds the network's matrices to FP16, so that the stored weights give the graphs' outputs."""
     state = {key: (t.half() if t.ndim > 1 else t).cpu().contiguous() for key, t in network.state_dict().items()}
     network.load_state_dict(state)
     return state

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from edge_app.common.settings import Settings
 from edge_app.training.backbone import Backbone
 from edge_app.training.loop import DEVICE, Schedule, fit, mixed_precision
 from edge_app.training.simclr import contrastive_loss, set_sizes
@@ -23,11 +22,6 @@ class EncoderRecipe(Schedule):
     context: PositiveFloat = 1.5
     temperature: PositiveFloat = 0.07
     decoys: NonNegativeFloat = 0.5
-
-
-class Whitening(Settings):
-    shrinkage: PositiveFloat = 3.0  # added to every variance, in mean variances
-    centring: NonNegativeFloat = 0.4  # the share of the mean feature that is taken away
 
 
 class EncoderNetwork(nn.Module):
@@ -76,15 +70,15 @@ def pooled_views(network: EncoderNetwork, subjects: list[Subject], recipe: Encod
 
 
 @torch.no_grad()
-def fit_whitening(network: EncoderNetwork, pooled: Tensor, recipe: Whitening) -> None:
+def fit_whitening(network: EncoderNetwork, pooled: Tensor, shrinkage: float) -> None:
+    """`shrinkage` is added to each variance, in mean variances. The mean stays in: without it, neighbours draw closer."""
     within = (pooled - pooled.mean(1, keepdim=True)).flatten(0, 1).double()
     variances, axes = torch.linalg.eigh(within.T @ within / len(within))
-    sphere = axes / (variances + recipe.shrinkage * variances.mean()).sqrt()
-    origin = recipe.centring * pooled.mean((0, 1)).double()
-    whitened = (pooled.flatten(0, 1) - origin) @ sphere
+    sphere = axes / (variances + shrinkage * variances.mean()).sqrt()
+    whitened = pooled.flatten(0, 1).double() @ sphere
     strongest = torch.linalg.eigh(whitened.T @ whitened)[1][:, -FEATURES:]
     # Turned at random, the features share one range, which INT8 needs. Cosines do not change.
     turn = torch.linalg.qr(torch.randn(FEATURES, FEATURES, generator=torch.Generator().manual_seed(0)))[0]
     weight = sphere @ strongest @ turn.to(sphere) / (whitened @ strongest).std()
     network.whiten.weight.copy_(weight.T)
-    network.whiten.bias.copy_(-origin @ weight)
+    network.whiten.bias.zero_()

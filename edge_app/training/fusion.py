@@ -83,6 +83,8 @@ def train_fusion(network: FusionNetwork, features: Tensor, recipe: FusionRecipe,
     def loss_of(rng: Generator) -> Tensor:
         mean, correction = network.parts(*draw_sets(features.to(DEVICE), recipe.batch, rng))
         moved = correction.square().sum(1).mean()
-        return contrastive_loss(mean + correction, recipe.temperature) + recipe.restraint * moved
+        fused = mean + correction
+        # Centred for the loss, or the transformer would learn to centre, which draws a patient's polyps together.
+        return contrastive_loss(fused - fused.mean(0), recipe.temperature) + recipe.restraint * moved
 
     fit(network, loss_of, recipe, checkpoint)

@@ -7,6 +7,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.qa.coco import read_coco
+from edge_app.reid.picture import picture_of_still
 from edge_app.video.phantom import Phantom
 
 LONG_SIDE = 448
@@ -37,7 +38,7 @@ def phantom_stills(walls: int) -> list[Still]:
 
 def still_of(image: Image, boxes: list[Box], polyps: list[str | int | None]) -> Still:
     frame = HostFrame([image])
-    picture = picture_ofstill_of(frame)
+    picture = picture_of_still(frame)
     scale = min(1.0, LONG_SIDE / picture.box.long_side)
     size = round(picture.box.width * scale), round(picture.box.height * scale)
     shown = [index for index, box in enumerate(boxes) if box.within(picture.box).area]

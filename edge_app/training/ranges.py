@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import onnx
-import onnxruntime
 
-from edge_app.inference.cpu import session_options
 from edge_app.inference.runner import Tensors
+from edge_app.training.probe import activations
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -18,17 +17,9 @@ LEVELS = 200  # between the CPU's 255 and the 127 that TensorRT has for what is 
 
 def find_ranges(model: onnx.ModelProto, samples: Iterable[Tensors]) -> Ranges:
     """For each tensor, the range with the least squared error. Min-max would waste most levels on a few outliers."""
-    probed = onnx.shape_inference.infer_shapes(model)
-    made = {name for node in probed.graph.node for name in node.output}
-    floats = [
-        v for v in probed.graph.value_info if v.name in made and v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
-    ]
-    probed.graph.output.extend(floats)
-    session = onnxruntime.InferenceSession(probed.SerializeToString(), session_options(), ["CPUExecutionProvider"])
     rng, seen = np.random.default_rng(0), defaultdict(list)
-    for sample in samples:
-        for output, values in zip(probed.graph.output, session.run(None, sample), strict=True):
-            seen[output.name].append(values.ravel()[rng.integers(values.size, size=VALUES_PER_SAMPLE)])
+    for name, values in activations(model, samples):
+        seen[name].append(values.ravel()[rng.integers(values.size, size=VALUES_PER_SAMPLE)])
     return {name: _best_range(np.concatenate(parts)) for name, parts in seen.items()}
 
 

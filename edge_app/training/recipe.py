@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from edge_app.common.settings import Settings
 from edge_app.inference.bundle import SLOTS, Manifest, Network, Thresholds
@@ -14,7 +14,6 @@ from edge_app.training.detector import DetectorNetwork, DetectorRecipe, scene, t
 from edge_app.training.encoder import (
     EncoderNetwork,
     EncoderRecipe,
-    Whitening,
     fit_whitening,
     pooled_views,
     train_encoder,
@@ -23,6 +22,8 @@ from edge_app.training.fusion import FusionNetwork, FusionRecipe, draw_sets, tra
 from edge_app.training.images import Still, load_stills, phantom_stills
 from edge_app.training.inside import InsideRecipe, fit_inside, load_outside
 from edge_app.training.views import Subjects, view
+
+PHANTOM_REPEATS = 6  # or the phantom, being drawn, passes for one of the outside pictures
 
 
 class Recipe(Settings):
@@ -34,7 +35,7 @@ class Recipe(Settings):
     detector: DetectorRecipe
     inside: InsideRecipe
     encoder: EncoderRecipe
-    whitening: Whitening = Whitening()
+    whitening_shrinkage: PositiveFloat = 0.7
     fusion: FusionRecipe
     calibration_samples: PositiveInt = 256
     thresholds: Thresholds
@@ -60,9 +61,9 @@ def make_bundle(recipe: Recipe, card: str, data: Path, work: Path, out: Path) ->
 def _detector(recipe: Recipe, stills: list[Still], outside: list[Still], golden: Still, work: Path) -> Trained:
     torch.manual_seed(recipe.detector.seed)
     network = DetectorNetwork(recipe.backbone, recipe.detector.size, recipe.pretrained)
-    stills = stills + phantom_stills(recipe.detector.phantom_walls)
-    train_detector(network, stills, recipe.detector, work / "detector.pt")
-    fit_inside(network, stills, outside, recipe.inside)
+    phantoms = phantom_stills(recipe.detector.phantom_walls)
+    train_detector(network, stills + phantoms, recipe.detector, work / "detector.pt")
+    fit_inside(network, stills + PHANTOM_REPEATS * phantoms, outside, recipe.inside)
     rng = np.random.default_rng(0)
     sources = [[golden], *[stills] * recipe.calibration_samples]
     images = [{"image": scene(source, network.size, rng, mosaics=0)[0][None]} for source in sources]
@@ -76,7 +77,7 @@ def _encoder_and_fusion(recipe: Recipe, stills: list[Still], golden: Still, work
     rng = np.random.default_rng(0)
     everyone = subjects.draw(None, rng)
     pooled = pooled_views(encoder, everyone, recipe.encoder, 2 * SLOTS)
-    fit_whitening(encoder, pooled, recipe.whitening)
+    fit_whitening(encoder, pooled, recipe.whitening_shrinkage)
     features = F.normalize(encoder.whiten(pooled), dim=2)
 
     torch.manual_seed(recipe.fusion.seed)

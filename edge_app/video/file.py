@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -16,6 +17,8 @@ NOT_RECORDINGS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
 MOST_PIXELS = 8192 * 4320
 FALLBACK_RATE = 30.0
 SHORT_BY_SECONDS = 0.25
+# Recorders write titles in any encoding. PyAV 17, the last for Python 3.10, has to be told to bear that.
+ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class VideoFile:
@@ -51,7 +54,7 @@ class VideoFile:
 
     def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
         stream = self._stream(container)
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         try:
             for packet in container.demux(stream):
                 if not packet.size:
@@ -88,7 +91,7 @@ class VideoFile:
             raise InputError(f"{self._path} is empty. Copy the recording again.")
         try:
             options = {"protocol_whitelist": "file"}
-            return av.open(f"file:{self._path}", container_options=options, metadata_errors="ignore")
+            return av.open(f"file:{self._path}", container_options=options, **ANY_TITLE)
         except OSError as error:
             raise InputError(f"Cannot read {self._path}: {error.strerror}.") from error
         except av.FFmpegError as error:
@@ -103,7 +106,7 @@ class VideoFile:
             raise InputError(f"{self._path} is not a video. Give a video file or a folder of frames.")
         if streams[0].codec_context is None:
             raise InputError(f"{self._path} has a codec that cannot be decoded. Convert it to H.264.")
-        if streams[0].width * streams[0].height > MOST_PIXELS:
+        if streams[0].codec_context.width * streams[0].codec_context.height > MOST_PIXELS:
             raise InputError(f"{self._path} is larger than 8K. Scale it down.")
         return streams[0]
 

@@ -18,11 +18,11 @@ BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
 def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[Image, float], None]]:
     """Gives a function that takes an image and its time."""
     with av.open(f"file:{path}", "w", format="mp4") as container:
-        options = {"preset": "superfast", "crf": "23", "bf": "0", "threads": "auto"}
+        options = {"preset": "superfast", "crf": "23", "bf": "0"}
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        stream.width, stream.height = size
-        stream.codec_context.time_base, stream.codec_context.colorspace = TICKS, BT601
-        stream.thread_type = "AUTO"
+        codec = stream.codec_context
+        codec.width, codec.height = size
+        codec.time_base, codec.colorspace, codec.thread_type = TICKS, BT601, "AUTO"
         last = -1
 
         def write(image: Image, time: float) -> None:

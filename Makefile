@@ -1,0 +1,52 @@
+PYTHON ?= python3
+OUT ?= results/$(shell date +%Y%m%d-%H%M%S)
+SHARED ?= ../shared
+TORCH := torch==2.14.1 torchvision==0.29.1
+# On a Jetson, TensorRT comes from JetPack's system packages.
+VENV_OPTIONS := $(if $(wildcard /etc/nv_tegra_release),--system-site-packages)
+# The shell reads these from its environment, so that any file name is safe.
+override VIDEO := $(value VIDEO)
+export VIDEO OUT SHARED
+
+.PHONY: demo test test-train lint bundle accuracy
+
+demo: .venv/installed
+ifeq ($(VIDEO),)
+	.venv/bin/polyp-reid demo --out "$$OUT"
+else
+	.venv/bin/polyp-reid run --video --out "$$OUT" -- "$$VIDEO"
+endif
+
+test: .venv/installed-test
+	.venv/bin/pytest --ignore tests/training
+
+test-train: .venv-train/installed
+	.venv-train/bin/pytest tests/training
+
+# In the training venv, where mypy can see torch's types.
+lint: .venv-train/installed
+	.venv-train/bin/ruff check .
+	.venv-train/bin/ruff format --check .
+	.venv-train/bin/mypy
+	.venv-train/bin/lint-imports
+
+bundle: .venv-train/installed
+	.venv-train/bin/python -m edge_app.training calibration/recipe.yaml "$$SHARED/data" work/checkpoints work/bundle
+
+accuracy: .venv/installed
+	.venv/bin/python calibration/measure.py "$$SHARED" work/stitched > calibration/accuracy.new
+	mv calibration/accuracy.new calibration/accuracy.json
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	.venv/bin/pip install --quiet --editable '.[test]'
+	touch $@
+
+.venv-train/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-train
+	.venv-train/bin/pip install --quiet $(TORCH) --editable '.[train,lint]' pytest
+	touch $@

@@ -1,0 +1,92 @@
+"""Measures a bundle on the dev sets, and prints the figures as JSON. accuracy.json is its output for engines/."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import typer
+
+from edge_app.inference.backend import Models, cpu_runners
+from edge_app.inference.bundle import GRAPHS, open_bundle
+from edge_app.procedure.mot import read_boxes
+from edge_app.procedure.run import Run
+from edge_app.qa.coco import read_coco
+from edge_app.qa.detect import average_precision, detect_all
+from edge_app.qa.embed import embed_segments
+from edge_app.qa.pair_set import read_pair_set
+from edge_app.qa.pairs import Score, auc, score_pairs
+from edge_app.reid.scope import ScopeSettings
+from edge_app.video.source import open_recording
+
+SEEDS = 6
+
+
+def quiet(*_: object) -> None:
+    """No progress bar."""
+
+
+def pair_figures(dev: Path, models: Models) -> dict[str, Any]:
+    def scored(name: str) -> list[Score]:
+        pair_set = read_pair_set(dev / f"pairs-{name}/pairs.csv")
+        return score_pairs(pair_set, embed_segments(pair_set, models, quiet), models.bundle.manifest.thresholds)
+
+    def decided_same(scores: list[Score], label: int) -> float:
+        return float(np.mean([score.decision == "same" for score in scores if score.label == label]))
+
+    plain, tinted, neighbours = map(scored, ("plain", "tinted", "neighbours"))
+    close = np.quantile(np.array([score.distance for score in plain if not score.label]), 0.05)
+    return {
+        "auc_plain": auc(plain),
+        "auc_tinted": auc(tinted),
+        "plain_same_decided_same": decided_same(plain, 1),
+        "plain_different_decided_same": decided_same(plain, 0),
+        "neighbours_decided_same": decided_same(neighbours, 0),
+        "neighbours_close": float(np.mean([score.distance < close for score in neighbours])),
+    }
+
+
+def detector_figures(dev: Path, models: Models) -> dict[str, Any]:
+    images = read_coco(dev / "boxes.json")
+    return average_precision(images, detect_all(images, models, quiet))
+
+
+def stitched(shared: Path, work: Path, seed: int) -> Path:
+    folder = work / str(seed)
+    if not (folder / "boxes.txt").exists():
+        _tool(shared, "stitch_procedure.py", shared / "data/colon/dev/pairs-tinted", folder, "--seed", seed)
+    return folder
+
+
+def identity_figures(shared: Path, procedures: list[Path], models: Models, given_boxes: bool) -> dict[str, Any]:
+    with TemporaryDirectory() as scratch:
+        files = []
+        for number, folder in enumerate(procedures):
+            (out := Path(scratch, str(number))).mkdir()
+            boxes = read_boxes(folder / "boxes.txt") if given_boxes else None
+            Run(open_recording(folder / "procedure.mp4"), out, boxes).through(models, ScopeSettings(), quiet)
+            files += [folder / "truth.txt", out / "tracks.txt"]
+        return dict(json.loads(_tool(shared, "score_identity.py", *files)))
+
+
+def _tool(shared: Path, name: str, *arguments: object) -> bytes:
+    return subprocess.check_output([sys.executable, "-Wignore", shared / "tools" / name, *map(str, arguments)])
+
+
+def main(shared: Path, work: Path, bundle: Path | None = None) -> None:
+    """SHARED holds data/ and tools/. The stitched procedures are kept in WORK."""
+    opened, dev = open_bundle(bundle), shared / "data/colon/dev"
+    models = {graph: Models(opened, "cpu", cpu_runners(opened, graph)) for graph in GRAPHS}
+    figures = {graph: pair_figures(dev, models[graph]) | detector_figures(dev, models[graph]) for graph in GRAPHS}
+    procedures = [stitched(shared, work, seed) for seed in range(SEEDS)]
+    for name, given_boxes in (("stitched_with_boxes", True), ("stitched_with_detector", False)):
+        figures[name] = identity_figures(shared, procedures, models["cpu"], given_boxes)
+    rounded = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
+    print(json.dumps({"bundle": opened.hash, **rounded}, indent=1))
+
+
+if __name__ == "__main__":
+    typer.run(main)
