@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 if TYPE_CHECKING:
-    from edge_app.inference.backend import Models
+    from edge_app.inference.backend import Backend, Models
     from edge_app.procedure.config import Config
 
 
@@ -33,7 +33,7 @@ def loaded(
     from edge_app.inference.bundle import open_bundle
     from edge_app.procedure.config import load_config
 
-    settings = load_config(config, bundle, backend and backend.value)
+    settings = load_config(config, bundle, cast("Backend", backend.value) if backend else None)
     with open_models(open_bundle(settings.bundle), settings.backend) as models:
         yield models, settings
 

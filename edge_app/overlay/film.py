@@ -22,7 +22,7 @@ class Film:
 
     def add(self, frame: Frame | None, result: FrameResult) -> None:
         absent = "Not inside the body: picture not stored" if frame else "Damaged frame"
-        self._delayed.append((frame and stage(frame, result), result, absent))
+        self._delayed.append((stage(frame, result) if frame else None, result, absent))
         self._redaction = result.redaction or self._redaction
         while self._delayed[0][1].time < result.time - DELAY_SECONDS:
             self._write_oldest()

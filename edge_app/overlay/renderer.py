@@ -85,7 +85,7 @@ class Renderer:
             # Above the box, else below it, else beside it: never on the polyp while there is room.
             left = int(np.clip(x0, 0, STAGE.width - width - 12))
             corners = (left, y0 - 30), (left, y1), (x1, max(y0, 0)), (x0 - width - 12, max(y0, 0))
-            tags = [Box.from_size(*corner, width + 12, 30) for corner in corners]
+            tags = [Box.from_size(x, y, width + 12, 30) for x, y in corners]
             tag = max(tags, key=lambda tag: tag.within(STAGE).area)
             canvas[tag.slices()] = colour if shown.polyp else 0
             _text(canvas, label, tag.x0 + 6, tag.y1 - 8, (0, 0, 0) if shown.polyp else colour, 0.7)

@@ -1,6 +1,6 @@
 """The few sharp, varied views that stand for a tracklet, however long it lasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ class View:
     region: Box
     sharpness: float
     features: Vector
+    mucosa: list[Vector] = field(default_factory=list)  # features of plain patches in the same frame
     image: Image | None = None  # for the record, where the frame may be stored
     id: int | None = None  # once the record has it
 

@@ -15,9 +15,11 @@ class Encoder:
         self._side, self._context = models.bundle.manifest.view_side, models.bundle.manifest.context
 
     def view(self, frame: Frame, picture: Picture, box: Box) -> View:
-        region = box.square(self._context)
-        picture.cut(frame, region, (self._side, self._side), into=self._encoder.inputs["view"][0])
-        return View(frame.time, region, frame.sharpness(box), _unit(self._encoder.run()["features"][0]))
+        return View(frame.time, box.square(self._context), frame.sharpness(box), self.features(frame, picture, box))
+
+    def features(self, frame: Frame, picture: Picture, box: Box) -> Vector:
+        picture.cut(frame, box.square(self._context), (self._side, self._side), into=self._encoder.inputs["view"][0])
+        return _unit(self._encoder.run()["features"][0])
 
     def fuse(self, buffer: TrackletBuffer) -> Vector:
         """The transformer runs only if the views have changed."""

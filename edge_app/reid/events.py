@@ -20,6 +20,7 @@ class Sighted(_Event):
     end: float
     ended: bool
     embedding: tuple[float, ...]
+    contrast: float  # its distance from the mucosa around it
     views: tuple[int, ...]  # in the record, sharpest first
     companions: frozenset[int]
 

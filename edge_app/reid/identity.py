@@ -17,6 +17,7 @@ class Question(NamedTuple):
     sighting: int
     age: float  # seconds since it came into view
     embedding: Vector
+    contrast: float
     companions: Mapping[int, Vector]  # sightings that were in view with it, and so show other polyps
 
 
@@ -33,7 +34,7 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
         holds = best and best.sighting.polyp == polyp and best.distance < thresholds.new
         return [] if holds and lead >= thresholds.margin / 2 else [Withdrawn(time=time, sighting=own.id)]
 
-    if best and best.distance <= thresholds.same and lead >= thresholds.margin:
+    if best and best.distance <= _near_enough(question, best, thresholds) and lead >= thresholds.margin:
         found = best.sighting.polyp
         if found is None and polyp is None:
             # It is an undecided sighting again, and clearly none of the numbered polyps.
@@ -49,6 +50,11 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
         if nearest is None or nearest.distance >= thresholds.new:
             return [Numbered(time=time, sighting=question.sighting, polyp=gallery.last_number + 1)]
     return []
+
+
+def _near_enough(question: Question, best: Candidate, thresholds: Thresholds) -> float:
+    """Two sightings that both look much like plain mucosa are near each other whatever they show."""
+    return min(thresholds.same, thresholds.contrast * math.sqrt(question.contrast * best.sighting.latest.contrast))
 
 
 def _possible(question: Question, gallery: Gallery) -> Iterator[Candidate]:

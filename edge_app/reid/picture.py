@@ -54,7 +54,7 @@ def tissue(thumbnail: Image) -> Image:
     chroma = brightest - cv2.min(red, cv2.min(green, blue))
     mask = ((brightest > DARK) & (chroma >= LEAST_CHROMA) & (red > cold // 2)).view(np.uint8) * np.uint8(255)
     for colour in _panel_colours(thumbnail):
-        mask &= ~cv2.inRange(thumbnail, colour - 4, colour + 4)
+        mask[cv2.inRange(thumbnail, colour - 4, colour + 4) > 0] = 0
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, LETTER)
 
 

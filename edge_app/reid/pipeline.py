@@ -11,6 +11,7 @@ from edge_app.reid.encoder import Encoder
 from edge_app.reid.events import Event, Sighted
 from edge_app.reid.gallery import Gallery
 from edge_app.reid.identity import Question, answer
+from edge_app.reid.mucosa import contrast
 from edge_app.reid.scope import Redaction, Scope, ScopeSettings
 from edge_app.reid.tracker import Tracker, Tracklet
 from edge_app.reid.viewer import Viewer
@@ -82,7 +83,8 @@ class Pipeline:
         companions |= {
             o.id: self._encoder.fuse(o.buffer) for o in others if o.id in tracklet.companions or o.id in known
         }
-        question = Question(tracklet.id, result.time - tracklet.start, self._encoder.fuse(tracklet.buffer), companions)
+        embedding, age = self._encoder.fuse(tracklet.buffer), result.time - tracklet.start
+        question = Question(tracklet.id, age, embedding, contrast(embedding, tracklet.buffer.views), companions)
         events = answer(question, self.gallery, self._thresholds, result.time)
         if events or tracklet.id not in known:
             self._announce(tracklet, events, result, ended=False)
@@ -94,13 +96,15 @@ class Pipeline:
 
     def _announce(self, tracklet: Tracklet, events: list[Event], result: FrameResult, ended: bool) -> None:
         result.views |= self._viewer.release(tracklet)
+        embedding = self._encoder.fuse(tracklet.buffer)
         sighted = Sighted(
             time=result.time,
             sighting=tracklet.id,
             start=tracklet.start,
             end=tracklet.end,
             ended=ended,
-            embedding=self._encoder.fuse(tracklet.buffer).tolist(),
+            embedding=embedding.tolist(),
+            contrast=contrast(embedding, tracklet.buffer.views),
             views=tuple(view.id for view in tracklet.buffer.views if view.id is not None),
             companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),
         )

@@ -112,7 +112,7 @@ class Scope:
     def _outlines(self, thumbnail: Image, changed: Image, moving: bool) -> tuple[Image | None, Image | None]:
         if self._pinned:
             mask = np.zeros_like(self._fixed)
-            mask[self._pinned.carried(Box(0, 0, *self.size), Box(0, 0, *mask.shape[::-1])).slices()] = 255
+            mask[self._pinned.carried(Box(0, 0, *self.size), Box(0, 0, mask.shape[1], mask.shape[0])).slices()] = 255
             return mask, mask
         lit = tissue(thumbnail) > 0
         self._fixed[changed] = 0

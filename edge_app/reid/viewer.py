@@ -1,5 +1,7 @@
 """Takes views of the tracklets: when to look, whether it is still the same thing, and what the record may have."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from edge_app.frames.frame import Frame, Image
 from edge_app.reid.buffer import View
 from edge_app.reid.detector import Detection
 from edge_app.reid.encoder import Encoder
+from edge_app.reid.mucosa import patches
 from edge_app.reid.picture import Picture
 from edge_app.reid.scope import Scope
 from edge_app.reid.tracker import Tracklet
@@ -15,6 +18,7 @@ from edge_app.reid.tracker import Tracklet
 VIEW_SECONDS = 0.1
 GLIMPSE_SIZE = (16, 16)
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
+PATCHES_PER_VIEW = 2
 STORED_SIZE = (192, 192)
 
 
@@ -22,7 +26,7 @@ class Viewer:
     def __init__(self, encoder: Encoder, scope: Scope, cut: float) -> None:
         self._encoder, self._scope, self._cut = encoder, scope, cut
         self._taken: dict[Box, View] = {}  # of the current frame
-        self._last_id = 0
+        self._kept = self._last_id = 0
 
     def confirm(self, frame: Frame, detections: list[Detection], links: list[Tracklet | None]) -> list[Tracklet | None]:
         """`links`, less those where something else has taken the polyp's place."""
@@ -40,9 +44,16 @@ class Viewer:
             if box in self._taken or not tracklet.buffer.views:
                 view = self._view(frame, box)
                 tracklet.looked, tracklet.glimpse = frame.time, _glimpse(frame, box)
-                if tracklet.buffer.offer(view) and self._scope.inside and self._scope.redaction:
-                    view.image = frame.sample(view.region, STORED_SIZE)
-                    self._scope.redaction.apply(view.image, view.region)
+                if tracklet.buffer.offer(view):
+                    self._keep(frame, view, box, [other.detection.box for other in in_view])
+
+    def _keep(self, frame: Frame, view: View, box: Box, polyps: list[Box]) -> None:
+        picture, self._kept = self._picture(frame), self._kept + 1
+        around = islice(patches(frame, picture, box.long_side, polyps, self._kept), PATCHES_PER_VIEW)
+        view.mucosa = [self._encoder.features(frame, picture, patch) for patch in around]
+        if self._scope.inside and self._scope.redaction:
+            view.image = frame.sample(view.region, STORED_SIZE)
+            self._scope.redaction.apply(view.image, view.region)
 
     def release(self, tracklet: Tracklet) -> dict[int, Image]:
         """Hands over the images that the record lacks, redacted again: by now the picture is better known."""
@@ -59,8 +70,11 @@ class Viewer:
 
     def _view(self, frame: Frame, box: Box) -> View:
         if box not in self._taken:
-            self._taken[box] = self._encoder.view(frame, self._scope.picture or Picture.whole(frame.size), box)
+            self._taken[box] = self._encoder.view(frame, self._picture(frame), box)
         return self._taken[box]
+
+    def _picture(self, frame: Frame) -> Picture:
+        return self._scope.picture or Picture.whole(frame.size)
 
 
 def _glimpse(frame: Frame, box: Box) -> np.ndarray:

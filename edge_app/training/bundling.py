@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from edge_app.common.files import write_json, write_whole
-from edge_app.inference.bundle import GOLDEN, MANIFEST, Manifest, Network, graph_name, sha256
+from edge_app.inference.bundle import GOLDEN, MANIFEST, Graph, Manifest, Network, graph_name, sha256
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Tensors
 from edge_app.training.equalise import equalise
@@ -30,14 +30,16 @@ class Trained(NamedTuple):
 
 def write_bundle(folder: Path, trained: Mapping[Network, Trained], manifest: Manifest, card: str) -> None:
     """`manifest` is completed with the files' hashes, and written last: until then the folder is no bundle."""
-    golden, ranges, weights = {}, {}, {}
+    golden: Tensors = {}
+    weights: dict[str, Tensor] = {}
+    ranges = {}
     files = [GOLDEN, CARD, RANGES, WEIGHTS]
     for name, (network, calibration, example) in trained.items():
         weights |= {f"{name}.{key}": tensor for key, tensor in _halved(network).items()}
         fp32 = export(network, example, OUTPUTS[name])
         equalise(fp32, calibration)
         ranges[name] = find_ranges(fp32, calibration)
-        graphs = {"fp32": fp32, "cpu": quantise(fp32, ranges[name], "cpu")}
+        graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(fp32, ranges[name], "cpu")}
         graphs["tensorrt"] = quantise(fp32, ranges[name], "tensorrt")
         _share_weights(fp32, graphs["tensorrt"], folder / f"{name}.weights")
         files.append(f"{name}.weights")

@@ -71,7 +71,7 @@ def pooled_views(network: EncoderNetwork, subjects: list[Subject], recipe: Encod
 
 @torch.no_grad()
 def fit_whitening(network: EncoderNetwork, pooled: Tensor, shrinkage: float) -> None:
-    """`shrinkage` is added to each variance, in mean variances. The mean stays in: without it, neighbours draw closer."""
+    """`shrinkage` is added to each variance, in mean variances. Centring would draw neighbours together."""
     within = (pooled - pooled.mean(1, keepdim=True)).flatten(0, 1).double()
     variances, axes = torch.linalg.eigh(within.T @ within / len(within))
     sphere = axes / (variances + shrinkage * variances.mean()).sqrt()

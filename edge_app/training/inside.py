@@ -12,10 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from edge_app.common.files import beside
 from edge_app.common.settings import Settings
 from edge_app.common.tables import read_table
+from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Size
 from edge_app.frames.host import read_image
 from edge_app.training import augment
-from edge_app.training.detector import DetectorNetwork, scene
+from edge_app.training.detector import DetectorNetwork
 from edge_app.training.images import Still, still_of
 from edge_app.training.loop import DEVICE
 
@@ -26,25 +27,28 @@ BARS = np.array([[(1, 1, 1), (1, 1, 0), (0, 1, 1), (0, 1, 0), (1, 0, 1), (1, 0, 
 
 
 class InsideRecipe(Settings):
-    classes: dict[str, PositiveInt]  # of the labelled photographs that stand for the room: how often each is drawn
-    samples: PositiveInt = 5000  # of each kind
-    freedom: PositiveFloat = 0.02  # the logistic regression's C
+    # Classes of the labelled photographs, each with how often it is drawn.
+    inside: dict[str, PositiveInt] = {}
+    outside: dict[str, PositiveInt]
+    samples: PositiveInt = 6000  # of each kind
+    freedom: PositiveFloat = 0.3  # the logistic regression's C
 
 
-def load_outside(labels: Path, recipe: InsideRecipe) -> list[Still]:
+def load_photographs(labels: Path, classes: dict[str, int]) -> list[Still]:
     """Each photograph whole, and cut to whatever would be taken for a scope picture in it."""
     stills = []
     for _, row in read_table(labels, ("file", "class", "split")):
-        if row["split"] == "train" and row["class"] in recipe.classes:
+        if row["split"] == "train" and row["class"] in classes:
             image = read_image(beside(labels, row["file"]))
-            stills += [Still(image, [], []), still_of(image, [], [])] * recipe.classes[row["class"]]
-    bars = [cv2.resize(BARS * np.uint8(level), (320, 240), interpolation=cv2.INTER_NEAREST) for level in (191, 255)]
-    return stills + [still_of(image, [], []) for image in bars] * (1 + len(stills) // 100)
+            stills += [Still(image, [], []), still_of(image, [], [])] * classes[row["class"]]
+    return stills
 
 
 @torch.no_grad()
 def fit_inside(network: DetectorNetwork, inside: list[Still], outside: list[Still], recipe: InsideRecipe) -> None:
     rng, batches = np.random.default_rng(0), -(-recipe.samples // BATCH)
+    bars = [cv2.resize(BARS * np.uint8(level), (320, 240), interpolation=cv2.INTER_NEAREST) for level in (191, 255)]
+    outside = outside + [still_of(image, [], []) for image in bars] * (1 + len(outside) // 100)
     parts = []
     for stills in (inside, outside):
         for _ in range(batches):
@@ -60,18 +64,33 @@ def fit_inside(network: DetectorNetwork, inside: list[Still], outside: list[Stil
 
 
 def _sample(stills: list[Still], size: Size, inside: bool, rng: Generator) -> Image:
-    still = stills[rng.integers(len(stills))]
-    if inside:  # as coarse as the photographs, or sharpness would give the answer away
-        scale = min(1.0, rng.uniform(160, 400) / max(still.image.shape))
-        still = Still(cv2.resize(still.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), [], [])
-    image = scene([still], size, rng, mosaics=0)[0] if rng.random() < 0.5 else cv2.resize(still.image, size)
-    kind = rng.random() if inside else 1.0
+    """Both kinds are framed alike and are as coarse as each other, or that would give the answer away."""
+    image = stills[rng.integers(len(stills))].image
+    rows, columns = image.shape[:2]
+    share = rng.uniform(0.55, 1) if rng.random() < 0.7 else 1.0
+    left, top = rng.uniform(0, 1 - share, 2) * (columns, rows)
+    part = image[Box.from_size(left, top, share * columns, share * rows).slices()]
+    scale = min(1.0, rng.uniform(130, 400) / max(part.shape))
+    part = cv2.resize(part, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    image = cv2.resize(np.rot90(part, int(rng.integers(4))), size, interpolation=cv2.INTER_CUBIC)
+    if rng.random() < 0.7:
+        image = augment.soften(augment.relight(image, rng, tint=0.06, saturation=1.5), rng, 1.6)
+    if inside:
+        image = _hard_to_recognise(image, rng)
+    if rng.random() < 0.6:
+        down, across = np.abs(np.indices(size[::-1]).T / size[::-1] - 0.5).T
+        image[(across + down > rng.uniform(0.72, 0.92)) if rng.random() < 0.7 else (np.hypot(across, down) > 0.55)] = 0
+    return image
+
+
+def _hard_to_recognise(image: Image, rng: Generator) -> Image:
+    kind = rng.random()
     if kind < 0.12:
         return cv2.transform(image, NARROW_BAND)
     if kind < 0.2:  # a red-out: the lens against the wall
         return augment.relight(cv2.GaussianBlur(image, (0, 0), rng.uniform(4, 25)), rng, tint=0.1, saturation=1.8)
     if kind < 0.28:  # water on the lens
-        ripples = np.moveaxis(np.indices(size, np.float32), 0, -1).swapaxes(0, 1)
-        bent = cv2.remap(image, ripples + 5 * augment.smooth_field(rng, image.shape, 14, 2), None, cv2.INTER_LINEAR)
+        places = np.indices(image.shape[1::-1], np.float32).T + 5 * augment.smooth_field(rng, image.shape, 14, 2)
+        bent = cv2.remap(image, places, None, cv2.INTER_LINEAR)
         return cv2.convertScaleAbs(cv2.GaussianBlur(bent, (0, 0), rng.uniform(1, 3)), alpha=0.75, beta=40)
     return image

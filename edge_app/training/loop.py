@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ def mixed_precision() -> torch.autocast:
 def fit(network: nn.Module, loss_of: Callable[[Generator], Tensor], schedule: Schedule, checkpoint: Path) -> None:
     network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    decayed = {"params": [p for p in learnt if p.ndim > 1], "weight_decay": schedule.weight_decay}
+    decayed: dict[str, Any] = {"params": [p for p in learnt if p.ndim > 1], "weight_decay": schedule.weight_decay}
     optimiser = torch.optim.AdamW([decayed, {"params": [p for p in learnt if p.ndim <= 1]}], weight_decay=0, fused=True)
     done, losses = 0, []
     if checkpoint.exists():

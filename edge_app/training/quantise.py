@@ -42,7 +42,8 @@ def quantise(model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "
 def _integer_nodes(model: onnx.ModelProto) -> list[str]:
     """Layers with weights, and what joins convolutions. Normalisation, attention and box decoding stay float."""
     weights = {tensor.name for tensor in model.graph.initializer}
-    names, maps = [], set()
+    names = []
+    maps: set[str] = set()
     for node in model.graph.node:
         inputs = set(node.input) - weights - {""}
         if node.op_type == "Conv" or (node.op_type in BETWEEN_CONVOLUTIONS and inputs <= maps):

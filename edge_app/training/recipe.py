@@ -20,7 +20,7 @@ from edge_app.training.encoder import (
 )
 from edge_app.training.fusion import FusionNetwork, FusionRecipe, draw_sets, train_fusion
 from edge_app.training.images import Still, load_stills, phantom_stills
-from edge_app.training.inside import InsideRecipe, fit_inside, load_outside
+from edge_app.training.inside import InsideRecipe, fit_inside, load_photographs
 from edge_app.training.views import Subjects, view
 
 PHANTOM_REPEATS = 6  # or the phantom, being drawn, passes for one of the outside pictures
@@ -43,10 +43,10 @@ class Recipe(Settings):
 
 def make_bundle(recipe: Recipe, card: str, data: Path, work: Path, out: Path) -> None:
     """Checkpoints go to `work`, and a second call goes on from them."""
-    stills, outside = load_stills(data / recipe.boxes), load_outside(data / recipe.photographs, recipe.inside)
+    stills = load_stills(data / recipe.boxes)
     golden = next(still for still in phantom_stills(1) if still.boxes)
     work.mkdir(parents=True, exist_ok=True)
-    trained: dict[Network, Trained] = {"detector": _detector(recipe, stills, outside, golden, work)}
+    trained: dict[Network, Trained] = {"detector": _detector(recipe, stills, data / recipe.photographs, golden, work)}
     trained["encoder"], trained["fusion"] = _encoder_and_fusion(recipe, stills, golden, work)
     manifest = Manifest(
         detector_size=recipe.detector.size,
@@ -58,12 +58,13 @@ def make_bundle(recipe: Recipe, card: str, data: Path, work: Path, out: Path) ->
     write_bundle(out, trained, manifest, card)
 
 
-def _detector(recipe: Recipe, stills: list[Still], outside: list[Still], golden: Still, work: Path) -> Trained:
+def _detector(recipe: Recipe, stills: list[Still], photographs: Path, golden: Still, work: Path) -> Trained:
+    inside, outside = (load_photographs(photographs, kind) for kind in (recipe.inside.inside, recipe.inside.outside))
     torch.manual_seed(recipe.detector.seed)
     network = DetectorNetwork(recipe.backbone, recipe.detector.size, recipe.pretrained)
     phantoms = phantom_stills(recipe.detector.phantom_walls)
     train_detector(network, stills + phantoms, recipe.detector, work / "detector.pt")
-    fit_inside(network, stills + PHANTOM_REPEATS * phantoms, outside, recipe.inside)
+    fit_inside(network, stills + inside + PHANTOM_REPEATS * phantoms, outside, recipe.inside)
     rng = np.random.default_rng(0)
     sources = [[golden], *[stills] * recipe.calibration_samples]
     images = [{"image": scene(source, network.size, rng, mosaics=0)[0][None]} for source in sources]

@@ -82,7 +82,7 @@ def view(subject: Subject, side: int, context: float, rng: Generator) -> Image:
     # A coarse grid, bent at random and then enlarged, stands for soft tissue and a changed angle.
     grid = np.moveaxis(np.indices((4, 4)), 0, -1) * side / 4 - 3 * side / 8 + rng.normal(0, 0.025 * side, (4, 4, 2))
     places = _enlarged(grid[..., ::-1] @ pose.T + centre, side)
-    crop = cv2.remap(image, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    crop = cv2.remap(image, places, None, cv2.INTER_LINEAR)
     if rng.random() < 0.5:
         _remove_glints(crop)
     augment.add_glints(crop, rng)

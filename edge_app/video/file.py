@@ -33,7 +33,8 @@ class VideoFile:
         self.broken = False
 
     def __iter__(self) -> Generator[tuple[int, HostFrame], None, None]:
-        stamp, time = None, -1 / self.rate
+        stamp: float | None = None
+        time = -1 / self.rate
         self._waiting: list[float] = []  # stamps of the packets that have given no frame yet
         self._first, self._last = float("inf"), float("-inf")
         with self._open() as container:
@@ -68,7 +69,7 @@ class VideoFile:
         with suppress(av.FFmpegError):
             yield from stream.decode(None)
 
-    def _expect(self, packet: av.Packet, ticks: int) -> None:
+    def _expect(self, packet: "av.Packet[Any]", ticks: int) -> None:
         unit = float(packet.time_base or 0)
         self._first = min(self._first, ticks * unit)
         self._last = max(self._last, ticks * unit + ((packet.duration or 0) * unit or 1 / self.rate))

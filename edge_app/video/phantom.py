@@ -56,7 +56,7 @@ class Phantom:
 
     def _view(self, x: float, y: float, roll: float, zoom: float) -> tuple[Image, dict[int, Box]]:
         camera = cv2.getRotationMatrix2D((x, y), roll, zoom)
-        camera[:, 2] += (PICTURE.width / 2 - x, PICTURE.height / 2 - y)
+        camera[:, 2] = camera[:, 2] + np.array([PICTURE.width / 2 - x, PICTURE.height / 2 - y])
         seen = cv2.warpAffine(self._wall, camera, self._light.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
         screen = self._screen.copy()
         screen[PICTURE.slices()] = cv2.multiply(seen, self._light, scale=1 / 255)

@@ -1,6 +1,7 @@
 """From a decoder's frame to a HostFrame, without copying or converting its pixels."""
 
 from functools import cache
+from typing import cast
 
 import av
 import numpy as np
@@ -25,5 +26,5 @@ def host_frame(frame: av.VideoFrame, time: float) -> HostFrame:
     if frame.format.name not in PLANAR:
         frame = frame.reformat(format="yuv422p")
     full_range = frame.color_range == FULL_RANGE or frame.format.name.startswith("yuvj")
-    planes = [np.frombuffer(p, np.uint8).reshape(p.height, -1)[rows, : p.width] for p in frame.planes]
+    planes = [np.frombuffer(cast(bytes, p), np.uint8).reshape(p.height, -1)[rows, : p.width] for p in frame.planes]
     return HostFrame(planes, time, size, _matrix(*weights, full_range))

@@ -27,7 +27,8 @@ def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[Imag
 
         def write(image: Image, time: float) -> None:
             nonlocal last
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            planes: Image = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             frame.pts = last = max(round(time / TICKS), last + 1)
             frame.time_base, frame.colorspace = TICKS, BT601
             container.mux(stream.encode(frame))

@@ -1,0 +1,76 @@
+"""TensorRT-RTX really parses and builds. Only running a plan needs a GPU: ONNX Runtime runs its graph instead."""
+
+import numpy as np
+import tensorrt_rtx as rtx
+from pycuda import driver
+
+from edge_app.inference.cpu import CpuRunner
+
+MARK = b"\0built from\0"
+_parsed = []
+
+
+def __getattr__(name):
+    return getattr(rtx, name)
+
+
+class OnnxParser(rtx.OnnxParser):
+    def parse_from_file(self, path):
+        _parsed.append(path)
+        return super().parse_from_file(path)
+
+
+class Builder(rtx.Builder):
+    def build_serialized_network(self, network, config):
+        plan = super().build_serialized_network(network, config)
+        return None if plan is None else bytes(plan) + MARK + _parsed[-1].encode()
+
+
+class Runtime:
+    def __init__(self, logger):
+        pass
+
+    def deserialize_cuda_engine(self, plan):
+        driver.need_context()
+        return Engine(plan.rpartition(MARK)[2].decode()) if MARK in plan else None
+
+
+class Engine:
+    def __init__(self, graph):
+        self.runner = CpuRunner(graph)
+        self.tensors = self.runner.inputs | self.runner.run()
+        self.num_io_tensors = len(self.tensors)
+
+    def get_tensor_name(self, index):
+        return list(self.tensors)[index]
+
+    def get_tensor_shape(self, name):
+        return rtx.Dims(self.tensors[name].shape)
+
+    def get_tensor_dtype(self, name):
+        return rtx.uint8 if self.tensors[name].dtype == np.uint8 else rtx.float32
+
+    def get_tensor_mode(self, name):
+        return rtx.TensorIOMode.INPUT if name in self.runner.inputs else rtx.TensorIOMode.OUTPUT
+
+    def create_execution_context(self):
+        return ExecutionContext(self)
+
+
+class ExecutionContext:
+    def __init__(self, engine):
+        self._engine, self._addresses = engine, {}
+
+    def set_tensor_address(self, name, memory):
+        self._addresses[name] = memory
+        return isinstance(memory, int) and memory % 256 == 0
+
+    def execute_async_v3(self, stream_handle):
+        driver.streams[stream_handle].work.append(self._execute)
+        return self._addresses.keys() == self._engine.tensors.keys()
+
+    def _execute(self):
+        for name, buffer in self._engine.runner.inputs.items():
+            buffer.reshape(-1).view(np.uint8)[:] = driver.memory[self._addresses[name]]
+        for name, output in self._engine.runner.run().items():
+            driver.memory[self._addresses[name]][:] = output.reshape(-1).view(np.uint8)

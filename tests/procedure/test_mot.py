@@ -1,0 +1,46 @@
+import pytest
+
+from edge_app.common.errors import InputError
+from edge_app.frames.box import Box
+from edge_app.procedure.mot import read_boxes
+
+
+def boxes_of(tmp_path, text):
+    (path := tmp_path / "boxes.txt").write_bytes(text.encode())
+    return read_boxes(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2,7,10.5,20,30,40,0.5,-1,-1,-1\n",
+        "\ufeffframe,id,left,top,width,height,score\r\n\r\n2.0, -1, 10.5, 20, 30, 40, 0.5\r\n",
+        "2;7;10,5;20;30;40;0,5\n",
+        "2\t7\t10,5\t20\t30\t40\t0,5\n",
+        "2 polyp 10.5 20 30 40\n",
+        '"2","7","10.5","20","30","40"\n' * 2,
+    ],
+)
+def test_files_as_people_save_them_read_alike(tmp_path, text):
+    assert [found.box for found in boxes_of(tmp_path, text).of(2, (99, 99))] == [Box(10.5, 20, 40.5, 60)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("1,1,5,5", "those numbers"),
+        ("1,1,a,5,5,5", "those numbers"),
+        ("0,1,5,5,5,5", "count from 1"),
+        ("1,1,nan,5,5,5", "out of range"),
+        ("1,1,0.5,0.5,0.1,0.1", "in pixels"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, cause):
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        boxes_of(tmp_path, f"1,1,5,5,5,5\n{line}\n")
+
+
+def test_boxes_are_cut_to_the_frame_and_those_left_over_are_counted(tmp_path):
+    boxes = boxes_of(tmp_path, "1,1,-10,0,30,30\n1,1,500,0,30,30\n9,1,0,0,30,30\n")
+    assert [found.box for found in boxes.of(1, (99, 99))] == [Box(0, 0, 20, 30)]
+    assert boxes.unused == 2

@@ -1,0 +1,66 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from edge_app.common.errors import DeviceError, InputError
+from edge_app.record.store import About, create_record, read_record
+from edge_app.record.summary import summary
+from edge_app.reid.events import Numbered
+
+ABOUT = About(version="0", bundle="b", backend="cpu")
+VIEW = np.zeros((8, 8, 3), np.uint8)
+
+# Format 1, written out. Every later release has to open it.
+FORMAT_1 = """
+PRAGMA user_version = 1;
+CREATE TABLE procedure (about TEXT NOT NULL);
+CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
+CREATE TABLE views (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+INSERT INTO procedure VALUES ('{"version":"0.1.0","bundle":"ab","backend":"cpu","ending":"complete","frames":300,
+  "damaged_frames":0,"seconds":10.0,"frames_inside":300,"boxes_unused":0}');
+INSERT INTO views VALUES (1, x'ffd8');
+INSERT INTO events (event) VALUES
+  ('{"kind":"sighted","time":2,"sighting":1,"start":1,"end":2,"ended":true,
+    "embedding":[1,0],"contrast":0.5,"views":[1],"companions":[]}'),
+  ('{"kind":"numbered","time":2,"sighting":1,"polyp":1}'),
+  ('{"kind":"sighted","time":5,"sighting":4,"start":4,"end":5,"ended":true,
+    "embedding":[1,0],"contrast":0.5,"views":[],"companions":[]}'),
+  ('{"kind":"matched","time":5,"sighting":4,"polyp":1,"earlier":1,"distance":0.1}'),
+  ('{"kind":"withdrawn","time":6,"sighting":4}');
+"""
+
+
+def write(path, script):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+    return path
+
+
+def test_a_record_of_format_1_opens_whole(tmp_path):
+    record = read_record(write(tmp_path / "record #1?.sqlite", FORMAT_1))
+    outcome = summary(record)
+    assert record.views == {1: b"\xff\xd8"}
+    assert outcome["polyps"] == [
+        {"id": 1, "sightings": [{"sighting": 1, "start": 1, "end": 2, "match": None, "corrections": []}]}
+    ]
+    assert outcome["undecided"][0]["corrections"] == [{"time": 6, "was": 1}]
+
+
+def test_a_later_format_and_a_damaged_file_are_refused(tmp_path):
+    with pytest.raises(InputError, match="format 99"):
+        read_record(write(tmp_path / "later", "PRAGMA user_version = 99"))
+    (tmp_path / "junk").write_text("junk" * 100)
+    with pytest.raises(InputError, match="damaged"):
+        read_record(tmp_path / "junk")
+
+
+def test_events_are_on_disk_as_they_happen_and_a_failed_write_leaves_no_part(tmp_path):
+    path, event = tmp_path / "record.sqlite", Numbered(time=1, sighting=1, polyp=1)
+    with pytest.raises(DeviceError), create_record(path, ABOUT) as record:
+        record.add(ABOUT, [event], {1: VIEW})
+        assert read_record(path).events == [event]
+        record.add(ABOUT, [event], {2: VIEW, 1: VIEW})
+    stored = read_record(path)
+    assert (stored.events, list(stored.views), stored.about.ending) == ([event], [1], "interrupted")

@@ -1,0 +1,83 @@
+import numpy as np
+
+from edge_app.frames.box import Box
+from edge_app.frames.host import HostFrame
+from edge_app.reid.buffer import TrackletBuffer
+from edge_app.reid.detector import Detection
+from edge_app.reid.encoder import Encoder
+from edge_app.reid.picture import Picture
+from edge_app.reid.pipeline import Pipeline
+from edge_app.reid.scope import ScopeSettings
+from tests.support import phantom
+
+
+def played(models, scenes, given=True):
+    """A scene is a screen with its boxes, or None for a missing frame."""
+    pipeline = Pipeline(models, ScopeSettings())
+    return [
+        pipeline.step(HostFrame([scene[0]], index / 30), list(map(sure, scene[1].values())) if given else None)
+        if scene
+        else pipeline.tick(index / 30)
+        for index, scene in enumerate(scenes)
+    ]
+
+
+def sure(box):
+    return Detection(box, 1.0)
+
+
+def numbers(results):
+    return [[shown.polyp for shown in result.shown] for result in results]
+
+
+def test_the_same_frames_give_the_same_results(models):
+    first, second = ([(r.shown, r.events) for r in played(models, phantom()[:120], given=False)] for _ in range(2))
+    assert first == second
+    assert any(events for _, events in first)
+
+
+def test_a_brief_box_gets_no_number_and_leaves_nothing(models):
+    results = played(models, [*phantom()[50:60], None])
+    assert numbers(results) == [[None]] * 10 + [[]]
+    assert not any(result.events or result.views for result in results)
+
+
+def test_a_missing_frame_cuts_the_tracklet_and_the_gallery_finds_the_polyp_again(models):
+    results = played(models, [*phantom()[45:65], None, *phantom()[66:90]])
+    assert numbers(results) == [[None]] * 12 + [[1]] * 8 + [[]] + [[None]] * 12 + [[1]] * 12
+
+
+def test_another_polyp_in_the_same_place_never_shows_the_first_ones_number(models):
+    (first, boxes), (second, others) = phantom()[70], phantom()[185]
+    shift = np.subtract(boxes[1].centre, others[2].centre).round().astype(int)
+    second = second.copy()
+    second[:, 190:] = np.roll(second[:, 190:], shift[::-1], (0, 1))
+    results = played(models, [(first, boxes)] * 20 + [(second, boxes)] * 20)
+    assert numbers(results)[19:] == [[1]] + [[None]] * 12 + [[2]] * 8
+
+
+def test_identical_polyps_in_view_together_get_two_numbers(models):
+    screen, boxes = phantom()[70]
+    rows, columns = boxes[1].square(1.6).slices()
+    twins = np.hstack([screen[rows, columns]] * 2)
+    side = twins.shape[1] / 2
+    both = {place: Box.around((place + 0.5) * side, side / 2, side / 1.6, side / 1.6) for place in (0, 1)}
+    assert numbers(played(models, [(twins, both)] * 20))[-1] == [1, 2]
+
+
+def test_a_change_of_resolution_cuts_and_goes_on(models):
+    doubled = [(s.repeat(2, 0).repeat(2, 1), {1: Box(*np.multiply(b[1], 2))}) for s, b in phantom()[65:85]]
+    assert numbers(played(models, phantom()[45:65] + doubled))[19:] == [[1]] + [[None]] * 12 + [[1]] * 8
+
+
+def test_fusion_ignores_the_order_of_views_and_what_an_earlier_set_left_in_the_slots(models):
+    encoder, picture = Encoder(models), Picture.whole((640, 360))
+    views = [encoder.view(HostFrame([screen]), picture, boxes[1]) for screen, boxes in phantom()[45:85:5]]
+
+    def fused(chosen):
+        buffer = TrackletBuffer()
+        buffer.views = chosen
+        return encoder.fuse(buffer)
+
+    three, eight, backwards = fused(views[:3]), fused(views), fused(views[2::-1])
+    assert np.abs(three - backwards).max() < 1e-5 < np.abs(three - eight).max()

@@ -1,0 +1,60 @@
+"""The shipped bundle on real images: it meets its targets, and is as good as its accuracy record says."""
+
+import pytest
+
+from calibration import measure
+from edge_app.inference.backend import Models, cpu_runners
+from tests.support import ROOT, polyp_reid, read_json
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return read_json(ROOT / "calibration/accuracy.json")
+
+
+@pytest.fixture(scope="module")
+def procedures(shared, tmp_path_factory):
+    work = tmp_path_factory.mktemp("stitched")
+    return [measure.stitched(shared, work, seed) for seed in range(measure.SEEDS)]
+
+
+def test_the_accuracy_record_is_of_the_shipped_bundle(models, recorded):
+    assert recorded["bundle"] == models.bundle.hash
+
+
+@pytest.mark.parametrize("graph", ["cpu", "tensorrt"])
+def test_pairs(shared, models, recorded, graph):
+    figures = measure.pair_figures(
+        shared / "data/colon/dev", Models(models.bundle, "cpu", cpu_runners(models.bundle, graph))
+    )
+    for name in ("auc_plain", "auc_tinted"):
+        assert figures[name] >= max(0.955, recorded["fp32"][name] - 0.01, recorded[graph][name] - 0.003)
+    assert figures["neighbours_decided_same"] <= 0.05
+    assert figures["neighbours_close"] <= 0.15
+
+
+def test_detector(shared, models, recorded):
+    assert measure.detector_figures(shared / "data/colon/dev", models)["ap50"] >= max(
+        0.7, recorded["cpu"]["ap50"] - 0.01
+    )
+
+
+def test_stitched_procedures_with_given_boxes(shared, procedures, models):
+    figures = measure.identity_figures(shared, procedures, models, given_boxes=True)
+    assert figures["returns_recognised"] >= 0.55
+    assert figures["wrong_joins"] <= 0.03
+
+
+def test_stitched_procedures_with_the_detector(shared, procedures, models):
+    figures = measure.identity_figures(shared, procedures, models, given_boxes=False)
+    assert figures["frames_boxed"] >= 0.7
+    assert figures["stray_boxes"] <= 0.25
+    assert figures["false_identities_per_procedure"] <= 3
+    assert figures["wrong_joins"] <= 0.03
+
+
+def test_the_real_clips_one_polyp_gets_one_number_and_is_found_again(shared, tmp_path):
+    polyp_reid("run", shared / "data/clips/ldpolypvideo.mp4", "--out", tmp_path)
+    summary = read_json(tmp_path / "summary.json")
+    assert summary["frames"] == 181
+    assert [len(polyp["sightings"]) > 1 for polyp in summary["polyps"]] == [True]
