@@ -33,9 +33,9 @@ def read_boxes(path: Path) -> GivenBoxes:
     boxes: defaultdict[int, list[Detection]] = defaultdict(list)
     problems = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        # A spreadsheet that separates with semicolons writes decimal commas.
-        line = line.replace(",", ".").replace(";", ",") if ";" in line else line
-        cells = [cell.strip('" \t') for cell in (line.split(",") if "," in line else line.split())]
+        # A spreadsheet that separates with semicolons or tabs may write decimal commas.
+        separator = next((mark for mark in ";\t," if line.count(mark) >= 5), None)
+        cells = [cell.strip('" \t').replace(",", ".") for cell in line.split(separator)]
         if not any(cells) or cells[0].lower() == "frame" or cells[0].startswith("#"):
             continue
         try:

@@ -11,7 +11,7 @@ from edge_app.common.errors import InputError
 from edge_app.common.settings import Settings
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image
-from edge_app.reid.picture import LETTER, Picture, outline, tissue
+from edge_app.reid.picture import LEAST_AREA, LETTER, Picture, outline, tissue
 
 SURVEY_SECONDS = 0.1
 FROZEN_SECONDS = 0.5
@@ -20,7 +20,8 @@ NOISE = 3  # grey levels that compression alone changes
 # Shares of the picture that change: with the scope held still, and with it moving.
 ALIVE, MOVING = 0.01, 0.2
 # Counted in surveys of a moving picture, so that a dark or frozen one forgets nothing.
-FIXED_AFTER, STORED_FOR, HELD_FOR, NEVER = 5, 10, 50, 255
+FIXED_AFTER, STORED_FOR, HELD_FOR, NEVER = 5, 6, 50, 255
+MOVED = 0.03  # of the screen
 STROKE_CONTRAST = 25
 TEXT_AFTER, TEXT_MEMORY = 3, 10  # surveys
 STROKE = np.ones((5, 5), np.uint8)
@@ -101,7 +102,7 @@ class Scope:
             self._before, self._alive = thumbnail, frame.time
         strokes = _strongest(cv2.morphologyEx(thumbnail, cv2.MORPH_TOPHAT, STROKE)) > STROKE_CONTRAST
         self._strokes = np.where(strokes, np.minimum(self._strokes + 1, TEXT_MEMORY), np.maximum(self._strokes, 1) - 1)
-        steady, tight = self._outlines(thumbnail, changed, share >= MOVING)
+        steady, tight = self._outlines(thumbnail, changed, share)
         if steady is not None:
             self.picture = Picture.of_mask(steady, frame.size)
         if tight is not None and self.picture:
@@ -109,24 +110,33 @@ class Scope:
             masks = (Picture.of_mask(mask, frame.size) for mask in (tight & self.picture.mask, text))
             self.redaction = Redaction(self.picture.box, *masks)
 
-    def _outlines(self, thumbnail: Image, changed: Image, moving: bool) -> tuple[Image | None, Image | None]:
+    def _outlines(self, thumbnail: Image, changed: Image, share: float) -> tuple[Image | None, Image | None]:
         if self._pinned:
             mask = np.zeros_like(self._fixed)
             mask[self._pinned.carried(Box(0, 0, *self.size), Box(0, 0, mask.shape[1], mask.shape[0])).slices()] = 255
             return mask, mask
         lit = tissue(thumbnail) > 0
         self._fixed[changed] = 0
-        if moving and lit.mean() > 0.04:
-            self._fixed += (self._fixed < FIXED_AFTER) & ~changed
-            self._unseen += self._unseen < NEVER
-        self._unseen[lit] = 0
+        if lit.mean() > LEAST_AREA:
+            self._fixed += (self._fixed < FIXED_AFTER) & ~changed & (share >= MOVING)
+            self._unseen += (self._unseen < NEVER) & (share >= ALIVE)
         # An inset or a panel can have the colour of tissue, but it does not move with the scope.
-        self._unseen[lit & (self._fixed >= FIXED_AFTER)] = NEVER
+        fixed = self._fixed >= FIXED_AFTER
+        if self._has_moved(lit & ~fixed):
+            self._unseen.fill(NEVER)
+        self._unseen[lit], self._unseen[lit & fixed] = 0, NEVER
         steady, tight = (
             outline(cv2.morphologyEx((self._unseen < age).view(np.uint8), cv2.MORPH_OPEN, LETTER))
             for age in (HELD_FOR, STORED_FOR)
         )
         return steady, tight
+
+    def _has_moved(self, lit: Image) -> bool:
+        """A new layout: the picture's old place may show the patient's name from now on."""
+        if self.picture is None or (now := outline(lit.view(np.uint8))) is None:
+            return False
+        box = Picture.of_mask(now, self.size).box
+        return box.area - box.within(self.picture.box).area > MOVED * self.picture.screen.area
 
 
 def _strongest(image: Image) -> Image:

@@ -25,15 +25,21 @@ class FusionRecipe(Schedule):
     restraint: NonNegativeFloat = 1.0
 
 
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        # ONNX Runtime keeps to its integer kernel only if the input is a plain matrix.
+        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
+
+
 class Block(nn.Module):
     """Written out, so that the exported graph holds plain linear layers, which both back ends run in INT8."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.ask = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
-        self.mix = nn.Linear(WIDTH, WIDTH)
+        self.ask = nn.Sequential(nn.LayerNorm(WIDTH), Linear(WIDTH, 3 * WIDTH))
+        self.mix = Linear(WIDTH, WIDTH)
         self.feed = nn.Sequential(
-            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, WIDTH)
+            nn.LayerNorm(WIDTH), Linear(WIDTH, 2 * WIDTH), nn.ReLU(), Linear(2 * WIDTH, WIDTH)
         )
 
     def forward(self, tokens: Tensor, bias: Tensor) -> Tensor:
@@ -48,11 +54,11 @@ class FusionNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Linear(FEATURES, WIDTH)
+        self.embed = Linear(FEATURES, WIDTH)
         self.cls = nn.Parameter(0.02 * torch.randn(1, 1, WIDTH))
         self.blocks = nn.ModuleList(Block() for _ in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH)
-        self.weigh, self.correct = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, FEATURES)
+        self.weigh, self.correct = Linear(WIDTH, 1), Linear(WIDTH, FEATURES)
         for parameter in (*self.weigh.parameters(), *self.correct.parameters()):
             nn.init.zeros_(parameter)  # it starts as the plain mean
 

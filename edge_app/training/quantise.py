@@ -9,20 +9,19 @@ from onnxruntime.quantization.calibrate import TensorsData
 
 from edge_app.training.ranges import Ranges
 
-LINEAR = ["MatMul", "Gemm"]
 BETWEEN_CONVOLUTIONS = ["Add", "Relu", "Resize"]
 
 
 def quantise(model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "tensorrt"]) -> onnx.ModelProto:
     if placement == "tensorrt":
         # Signed and symmetric, on the inputs of layers only, with float biases: its parser rejects anything else.
-        kinds, activations = ["Conv", *LINEAR], QuantType.QInt8
+        kinds, activations = ["Conv", "Gemm"], QuantType.QInt8
         options = {"ActivationSymmetric": True, "QuantizeBias": False, "AddQDQPairToWeight": True}
         float_outputs = kinds
     else:
         # Its integer convolutions need their outputs quantised too, and whatever lies between them.
-        kinds, activations = ["Conv", *LINEAR, *BETWEEN_CONVOLUTIONS], QuantType.QUInt8
-        options, float_outputs = {}, LINEAR
+        kinds, activations = ["Conv", "Gemm", *BETWEEN_CONVOLUTIONS], QuantType.QUInt8
+        options, float_outputs = {}, ["Gemm"]
     bounds = {name: tuple(np.array(bound, np.float32) for bound in pair) for name, pair in ranges.items()}
     quantiser = QDQQuantizer(
         onnx.shape_inference.infer_shapes(model),
@@ -49,6 +48,6 @@ def _integer_nodes(model: onnx.ModelProto) -> list[str]:
         if node.op_type == "Conv" or (node.op_type in BETWEEN_CONVOLUTIONS and inputs <= maps):
             names.append(node.name)
             maps.update(node.output)
-        elif node.op_type in LINEAR and node.input[1] in weights:
+        elif node.op_type == "Gemm":
             names.append(node.name)
     return names

@@ -28,6 +28,8 @@ class VideoFile:
             stream = self._stream(container)
             self.rate = float(stream.guessed_rate or stream.average_rate or FALLBACK_RATE)
             self._seconds = _stated_seconds(container, stream)
+            # AVI stamps frames in the order of decoding, which B-frames make useless.
+            self._stamped = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
         self.expected = round(self._seconds * self.rate) or None
         self.frames = self.damaged = 0
         self.broken = False
@@ -41,7 +43,7 @@ class VideoFile:
             for frame in self._decoded(container):
                 if frame.is_corrupt:
                     continue
-                before, stamp = stamp, frame.time
+                before, stamp = stamp, frame.time if self._stamped else None
                 # A clock that stands still, restarts or is missing must not stop time.
                 step = stamp - before if stamp is not None and before is not None and stamp > before else None
                 lost = self._lost_before(stamp, step, first=before is None)
@@ -51,7 +53,8 @@ class VideoFile:
         if not self.frames:
             raise InputError(f"No frame of {self._path} can be decoded. Copy the recording again.")
         self.frames, self.damaged = self.frames + len(self._waiting), self.damaged + len(self._waiting)
-        self.broken |= bool(self._waiting) or self._seconds - (self._last - self._first) > SHORT_BY_SECONDS
+        short = self._seconds > max(self._last - self._first, 0) + SHORT_BY_SECONDS
+        self.broken |= short or (self._stamped and bool(self._waiting))
 
     def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
         stream = self._stream(container)

@@ -33,7 +33,7 @@ def test_the_cpu_runs_every_layer_in_integer_kernels(tmp_path, network):
     kinds = Counter(node.op_type for node in graph.node)
     attention = 4 if network == "fusion" else 0  # products of two activations, two to a block
     assert sum(kinds[kind] for kind in ("Conv", "FusedConv", "Gemm", "FusedGemm", "MatMul", "FusedMatMul")) == attention
-    assert kinds["QLinearConv"] + kinds["MatMulIntegerToFloat"] + kinds["QGemm"] > 10
+    assert kinds["QLinearConv"] + kinds["QGemm"] > 10
 
 
 @pytest.mark.parametrize(

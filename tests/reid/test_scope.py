@@ -47,8 +47,8 @@ def test_the_picture_is_held_through_dark_frames():
     assert watched(screens(0, 30) + [dark] * 300).picture.box == pytest.approx(PICTURE, abs=3)
 
 
-def test_a_layout_change_is_followed():
-    scope = watched(screens(0, 30) + [image[:, ::-1].copy() for image in screens(30, 260)])
+def test_a_layout_change_is_followed_at_once():
+    scope = watched(screens(0, 30) + [image[:, ::-1].copy() for image in screens(30, 34)])
     assert scope.picture.box == pytest.approx((0, 0, 450, 360), abs=3)
 
 

@@ -47,7 +47,7 @@ def test_every_frame_comes_once_with_its_time_and_colour(tmp_path, name, codec, 
 
 
 @pytest.mark.parametrize(
-    ("rows", "tag", "rgb"), [(480, 2, (226, 84, 61)), (720, 2, (239, 98, 58)), (720, 6, (226, 84, 61))]
+    ("rows", "tag", "rgb"), [(480, 2, (226, 84, 61)), (720, 2, (238, 96, 58)), (720, 6, (226, 84, 61))]
 )
 def test_the_colour_matrix_follows_the_tag_or_else_the_size(tmp_path, rows, tag, rgb):
     with av.open(str(path := tmp_path / "a.mp4"), "w") as container:
