@@ -46,6 +46,10 @@ accuracy: .venv/installed
 	.venv/bin/pip install --quiet --editable '.[test]'
 	touch $@
 
+.venv/installed-tower: .venv/installed
+	.venv/bin/pip install --quiet --editable '.[tower]'
+	touch $@
+
 .venv-train/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-train
 	.venv-train/bin/pip install --quiet $(TORCH) --editable '.[train,lint]' pytest

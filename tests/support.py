@@ -15,6 +15,9 @@ from edge_app.frames.box import Box
 from edge_app.video.phantom import Phantom
 
 ROOT = Path(__file__).parents[1]
+STANDINS = ROOT / "tests/standins"
+# Stretches of the phantom: polyp 1, polyp 2, polyp 1 from another angle, and plain wall.
+FIRST, OTHER, AGAIN, WALL = (50, 80), (170, 200), (290, 320), (120, 135)
 COMMAND = str(Path(sys.executable).with_name("polyp-reid"))
 
 

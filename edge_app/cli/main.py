@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli import qa, run
+from edge_app.cli import qa, records, run, tower
 from edge_app.common.errors import reported
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run.run, run.demo, run.build):
+for command in (run.run, run.demo, run.build, tower.serve, tower.ctl):
     app.command()(command)
 app.add_typer(qa.app, name="qa")
+app.add_typer(records.app, name="records")
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli.shared import BackendOption, BundleOption, ConfigOption, Out, loaded, progress_bar
+from edge_app.cli.shared import BackendOption, BundleOption, ConfigOption, Out, config_of, models_of, progress_bar
 
 app = typer.Typer(help="Measure accuracy against labelled data.", no_args_is_help=True)
 
@@ -24,7 +24,7 @@ def pairs(
     from edge_app.qa.pairs import check_pairs
 
     pair_set = read_pair_set(file)
-    with result_folder(out), loaded(config, bundle, backend) as (models, _), progress_bar("Files") as progress:
+    with result_folder(out), models_of(config_of(config, bundle, backend)) as models, progress_bar("Files") as progress:
         result = check_pairs(pair_set, models, out, progress)
     for segment, why in result["unusable_segments"].items():
         typer.echo(f"Segment '{segment}' is not scored: {why}.", err=True)
@@ -45,7 +45,11 @@ def detect(
     from edge_app.qa.detect import check_detector
 
     images = read_coco(file)
-    with result_folder(out), loaded(config, bundle, backend) as (models, _), progress_bar("Images") as progress:
+    with (
+        result_folder(out),
+        models_of(config_of(config, bundle, backend)) as models,
+        progress_bar("Images") as progress,
+    ):
         result = check_detector(images, models, out, progress)
     typer.echo(f"Images: {result['images']}. AP50: {_figure(result['ap50'])}. Report: {out / 'report.html'}")
 

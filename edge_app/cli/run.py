@@ -1,24 +1,33 @@
 """run, demo and build."""
 
-import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge_app.cli.shared import BackendName, BackendOption, BundleOption, ConfigOption, Out, loaded, progress_bar
+from edge_app.cli.shared import (
+    BackendName,
+    BackendOption,
+    BundleOption,
+    ConfigOption,
+    Out,
+    config_of,
+    models_of,
+    progress_bar,
+    stop_on_signal,
+)
 
 if TYPE_CHECKING:
     from edge_app.inference.backend import Models
-    from edge_app.procedure.config import Config
     from edge_app.procedure.run import Run
+    from edge_app.tower.config import Config
 
 INTERRUPTED = 130
 
 
 def run(
-    source: Annotated[Path, typer.Argument(help="A video file or a folder of frames, of one procedure.")],
+    source: Annotated[str, typer.Argument(help="A video file, a folder of frames, a V4L2 device or a stream address.")],
     out: Out,
     boxes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="MOTChallenge boxes to replace the detector.")
@@ -33,10 +42,11 @@ def run(
     from edge_app.common.files import result_folder
     from edge_app.procedure.mot import read_boxes
     from edge_app.procedure.run import Run
-    from edge_app.video.source import open_recording
+    from edge_app.video.source import open_source
 
-    job = Run(open_recording(source, fps), out, read_boxes(boxes) if boxes else None, video)
-    with result_folder(out), loaded(config, bundle, backend) as (models, settings):
+    settings = config_of(config, bundle, backend)
+    job = Run(open_source(source, fps, settings.capture), out, read_boxes(boxes) if boxes else None, video)
+    with result_folder(out), models_of(settings) as models:
         _carry_out(job, models, settings)
 
 
@@ -47,7 +57,8 @@ def demo(out: Out, bundle: BundleOption = None, backend: BackendOption = None, c
     from edge_app.procedure.run import Run
     from edge_app.video.source import open_recording
 
-    with result_folder(out), loaded(config, bundle, backend) as (models, settings), TemporaryDirectory() as folder:
+    settings = config_of(config, bundle, backend)
+    with result_folder(out), models_of(settings) as models, TemporaryDirectory() as folder:
         typer.echo("Rendering the phantom.", err=True)
         record_phantom(phantom := Path(folder, "phantom.mp4"))
         _carry_out(Run(open_recording(phantom), out, video=True), models, settings)
@@ -55,7 +66,7 @@ def demo(out: Out, bundle: BundleOption = None, backend: BackendOption = None, c
 
 def build(bundle: BundleOption = None, backend: BackendOption = None, config: ConfigOption = None) -> None:
     """Build and cache this device's TensorRT engines, and check the networks against the bundle's golden outputs."""
-    with loaded(config, bundle, backend) as (models, _):
+    with models_of(config_of(config, bundle, backend)) as models:
         done = (
             "The engines are ready" if models.backend == BackendName.tensorrt else "The CPU back end needs no engines"
         )
@@ -63,8 +74,7 @@ def build(bundle: BundleOption = None, backend: BackendOption = None, config: Co
 
 
 def _carry_out(job: "Run", models: "Models", settings: "Config") -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: job.stop.set())
+    job.stop = stop_on_signal()
     with progress_bar("Frames") as progress:
         summary = job.through(models, settings.scope, lambda frame: progress(frame, job.recording.expected))
     for notice in summary["notices"]:

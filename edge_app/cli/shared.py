@@ -1,16 +1,18 @@
 """The options and the progress bar that the commands share."""
 
+import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from threading import Event
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from edge_app.inference.backend import Backend, Models
-    from edge_app.procedure.config import Config
+    from edge_app.inference.backend import Models
+    from edge_app.tower.config import Config
 
 
 class BackendName(str, Enum):
@@ -23,19 +25,34 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results. 
 BundleOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Models to use instead of the shipped ones.")]
 BackendOption = Annotated[BackendName | None, typer.Option(help="auto is TensorRT on a GPU, otherwise the CPU.")]
 ConfigOption = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML settings. Options win over them.")]
+TowerConfig = Annotated[Path, typer.Option(metavar="FILE", help="The service's YAML settings.")]
+TOWER_CONFIG = Path("/etc/polyp-reid/config.yaml")
 
 
-@contextmanager
-def loaded(
-    config: Path | None, bundle: Path | None, backend: BackendName | None
-) -> Iterator[tuple["Models", "Config"]]:
+def config_of(path: Path | None, bundle: Path | None = None, backend: BackendName | None = None) -> "Config":
+    from edge_app.tower.config import load_config
+
+    return load_config(path, bundle, backend.value if backend else None)
+
+
+def models_of(config: "Config") -> AbstractContextManager["Models"]:
     from edge_app.inference.backend import open_models
     from edge_app.inference.bundle import open_bundle
-    from edge_app.procedure.config import load_config
 
-    settings = load_config(config, bundle, cast("Backend", backend.value) if backend else None)
-    with open_models(open_bundle(settings.bundle), settings.backend) as models:
-        yield models, settings
+    return open_models(open_bundle(config.bundle), config.backend)
+
+
+def stop_on_signal() -> Event:
+    """Set by the first Ctrl-C or SIGTERM. A second one ends the process at once."""
+    stop = Event()
+
+    def ask_to_stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, ask_to_stop)
+    return stop
 
 
 @contextmanager

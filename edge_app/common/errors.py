@@ -49,4 +49,7 @@ def listed(problems: list[str], most: int = 20) -> str:
 
 def explain(error: "ValidationError") -> str:
     """Pydantic's findings, one to a line, each after the setting that it is about."""
-    return listed([f"{'.'.join(map(str, found['loc'])) or 'the file'}: {found['msg']}" for found in error.errors()])
+    findings = [
+        (".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")) for found in error.errors()
+    ]
+    return listed([f"{place}: {finding}" if place else finding for place, finding in findings])

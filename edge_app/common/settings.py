@@ -1,16 +1,27 @@
 """Settings that reject unknown keys, and the YAML files that hold them."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from edge_app.common.errors import InputError, explain
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        unknown = [str(key) for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
+        if unknown:
+            near = get_close_matches(unknown[0].lower(), cls.model_fields, n=1, cutoff=0.5)
+            advice = f"Did you mean '{near[0]}'?" if near else f"The keys here are {', '.join(cls.model_fields)}."
+            raise ValueError(f"unknown key '{unknown[0]}'. {advice}")
+        return given
 
 
 S = TypeVar("S", bound=Settings)

@@ -79,10 +79,13 @@ def yuv_to_rgb(red: float, blue: float, full_range: bool) -> NDArray[np.float32]
 
 def read_image(path: Path) -> Image:
     try:
-        data = np.fromfile(path, np.uint8)
+        return decode_image(path.read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+
+
+def decode_image(data: bytes, path: Path) -> Image:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) if data else None
     if image is None:
         raise InputError(f"{path} is damaged, or is not an image.")
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from edge_app.common.errors import DeviceError
+from edge_app.common.machine import on_jetson
 from edge_app.inference.bundle import GOLDEN, NETWORKS, Bundle, Graph, Network
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Runner
 
 Backend = Literal["auto", "tensorrt", "cpu"]
 
-JETSON_MARK = Path("/etc/nv_tegra_release")
-GOLDEN_TOLERANCE = 0.25  # relative to the FP32 output's length. INT8 stays near 0.1; a wrong network is near 1
+GOLDEN_TOLERANCE = 0.35  # relative to the FP32 output's length. INT8 stays under 0.2; a wrong network is near 1
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Models:
 def open_models(bundle: Bundle, backend: Backend = "auto") -> Iterator[Models]:
     if backend == "auto":
         # On a Jetson, a missing TensorRT is a fault to report, never a reason to run on the CPU.
-        backend = "tensorrt" if JETSON_MARK.exists() or _gpu_usable() else "cpu"
+        backend = "tensorrt" if on_jetson() or _gpu_usable() else "cpu"
     try:
         if backend == "tensorrt":
             from edge_app.inference import gpu

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable
 
-from edge_app.frames.frame import Frame, Image
-from edge_app.overlay.renderer import Renderer, Staged, stage
-from edge_app.reid.pipeline import FrameResult
+from edge_app.frames.frame import Image
+from edge_app.overlay.renderer import Renderer
+from edge_app.overlay.scene import Scene
 from edge_app.reid.scope import Redaction
 
 DELAY_SECONDS = 0.8
@@ -17,14 +17,14 @@ class Film:
     def __init__(self, write: Callable[[Image, float], None]) -> None:
         self._write = write
         self._renderer = Renderer()
-        self._delayed: deque[tuple[Staged | None, FrameResult, str]] = deque()
+        self._delayed: deque[tuple[Scene, float | None]] = deque()
         self._redaction: Redaction | None = None
 
-    def add(self, frame: Frame | None, result: FrameResult) -> None:
-        absent = "Not inside the body: picture not stored" if frame else "Damaged frame"
-        self._delayed.append((stage(frame, result) if frame else None, result, absent))
-        self._redaction = result.redaction or self._redaction
-        while self._delayed[0][1].time < result.time - DELAY_SECONDS:
+    def add(self, scene: Scene, time: float | None) -> None:
+        """Without a `time` in the video, the scene is followed but not drawn."""
+        self._delayed.append((scene, time))
+        self._redaction = scene.result.redaction or self._redaction
+        while time is not None and (self._delayed[0][1] or 0) < time - DELAY_SECONDS:
             self._write_oldest()
 
     def finish(self) -> None:
@@ -32,9 +32,10 @@ class Film:
             self._write_oldest()
 
     def _write_oldest(self) -> None:
-        staged, result, absent = self._delayed.popleft()
-        if staged and result.redaction:
-            result.redaction.apply(*staged)
-            if self._redaction and self._redaction.picture.screen == result.redaction.picture.screen:
-                self._redaction.apply(*staged)
-        self._write(self._renderer.draw(staged, result, absent), result.time)
+        scene, time = self._delayed.popleft()
+        self._renderer.follow(scene)
+        own, later = scene.result.redaction, self._redaction
+        if scene.staged and own and later and later.picture.screen == own.picture.screen:
+            later.apply(*scene.staged)
+        if time is not None:
+            self._write(self._renderer.draw(scene), time)

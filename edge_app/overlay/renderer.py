@@ -1,111 +1,129 @@
-"""Draws what the endoscopist sees: the scope picture, its boxes and numbers, and this procedure's polyps."""
-
-from typing import NamedTuple
+"""The one renderer: the scope picture with its boxes, the panel beside it and the status line below."""
 
 import cv2
 import numpy as np
 
 from edge_app.common.clock import clock
-from edge_app.common.palette import UNDECIDED, colour_of
+from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.pipeline import FrameResult, Shown
+from edge_app.frames.frame import Image
+from edge_app.overlay.closing import draw_closing
+from edge_app.overlay.ink import AMBER, BLACK, GREY, VERMILION, WHITE, fill, outline, text_width, write
+from edge_app.overlay.memory import Lost, Memory
+from edge_app.overlay.panel import card_for, draw_panel
+from edge_app.overlay.scene import SIZE, STAGE, Scene, Staged
+from edge_app.reid.result import Shown
 
-SIZE = (1280, 720)
-STAGE = Box(0, 0, 980, 720)
-LEFT, TILE, ROW = 996, 104, 114  # the strip of polyps
-ROWS = 6
-CLEARANCE = 5  # pixels between a polyp and its box
-WHITE = (240, 240, 240)
-FONT = cv2.FONT_HERSHEY_SIMPLEX
-Colour = tuple[int, int, int]
-
-
-class Staged(NamedTuple):
-    """The part of a frame that the overlay shows, at the size that it shows it."""
-
-    image: Image
-    region: Box
-
-
-def stage(frame: Frame, result: FrameResult) -> Staged | None:
-    if result.redaction is None:
-        return None
-    region = result.redaction.region
-    scale = min(STAGE.width / region.width, STAGE.height / region.height)
-    return Staged(frame.sample(region, (max(int(region.width * scale), 1), max(int(region.height * scale), 1))), region)
+CLEARANCE = 6  # pixels between a polyp and its box
+TAG_HEIGHT = 30
+BADGES = {"live": (0, 190, 140), "frozen": (86, 180, 233), "paused": AMBER, "no signal": AMBER, "fault": VERMILION}
+WITHOUT_PICTURE = {
+    "outside": "Not inside the body",
+    "paused": "Paused",
+    "waiting": "Waiting for the scope",
+    "no signal": "No signal",
+    "damaged": "Damaged frame",
+    "fault": "Fault: no results",
+}
+DOUBT = "The scope was out. Same patient? Confirm, or end the procedure"
 
 
 class Renderer:
-    """Give it every result in order. It follows the gallery by its events, so it may run behind the core."""
-
     def __init__(self) -> None:
-        self._gallery = Gallery()
-        self._tiles: dict[int, Image] = {}  # by sighting
-        self._strip = np.zeros((SIZE[1], SIZE[0] - LEFT, 3), np.uint8)
-        self._in_strip: dict[int, int] | None = None
+        self._memory, self._procedure = Memory(), 0
+        self._cached: tuple[object, Image] | None = None
 
-    def draw(self, staged: Staged | None, result: FrameResult, absent: str) -> Image:
-        """`absent` says why, where there is no picture."""
-        self._follow(result)
+    def follow(self, scene: Scene) -> None:
+        """Every scene, in order, whether it is drawn or not."""
+        if scene.procedure != self._procedure:
+            self._memory, self._procedure, self._cached = Memory(), scene.procedure, None
+        self._memory.follow(scene.result)
+
+    def draw(self, scene: Scene) -> Image:
         canvas = np.zeros((SIZE[1], SIZE[0], 3), np.uint8)
-        if staged:
-            rows, columns = staged.image.shape[:2]
-            place = Box.from_size((STAGE.width - columns) // 2, (STAGE.height - rows) // 2, columns, rows)
-            canvas[place.slices()] = staged.image
-            for shown in result.shown:
-                self._box(canvas[STAGE.slices()], shown.box.carried(staged.region, place), shown)
-        else:
-            _text(canvas, absent, 60, STAGE.height / 2, UNDECIDED, 0.9)
-        in_view = {shown.polyp: shown.sighting for shown in result.shown if shown.polyp}
-        if result.events or in_view != self._in_strip:
-            self._draw_strip(in_view)
-        canvas[:, LEFT:] = self._strip
-        _text(canvas, clock(result.time), LEFT, 708, UNDECIDED, 0.6)
+        memory, highlighted, above = self._memory, scene.result.highlighted, canvas[: int(STAGE.height)]
+        card = card_for(memory, highlighted)
+        key = scene.ended, scene.record, memory.changes, card, highlighted
+        if not self._cached or self._cached[0] != key:
+            self._cached = (
+                key,
+                draw_closing(memory, scene.record) if scene.ended else draw_panel(memory, card, highlighted),
+            )
+        above[:, -self._cached[1].shape[1] :] = self._cached[1]
+        if scene.staged and not scene.ended:
+            self._picture(canvas[STAGE.slices()], scene.staged, scene)
+        elif not scene.ended:
+            write(
+                canvas[STAGE.slices()],
+                WITHOUT_PICTURE.get(scene.state, ""),
+                80,
+                350,
+                BADGES.get(scene.state, GREY),
+                1.8,
+            )
+        self._status(canvas[int(STAGE.height) :], scene)
         return canvas
 
-    def _follow(self, result: FrameResult) -> None:
-        for event in result.events:
-            self._gallery.apply(event)
-            if isinstance(event, Sighted) and event.views and event.views[0] in result.views:
-                tile = cv2.resize(result.views[event.views[0]], (TILE, TILE), interpolation=cv2.INTER_AREA)
-                self._tiles[event.sighting] = tile
+    def _picture(self, canvas: Image, staged: Staged, scene: Scene) -> None:
+        rows, columns = staged.image.shape[:2]
+        place = Box.from_size((STAGE.width - columns) // 2, (STAGE.height - rows) // 2, columns, rows)
+        canvas[place.slices()] = staged.image
+        if scene.result.redaction:
+            scene.result.redaction.apply(canvas[place.slices()], staged.region)
+        boxes = [shown._replace(box=shown.box.carried(staged.region, place)) for shown in self._memory.boxes()]
+        # Put back last, so that not even a neighbour's box or number can cover a polyp.
+        polyps = [(shown.box.slices(), canvas[shown.box.slices()].copy()) for shown in boxes]
+        if (lost := self._memory.lost()) and lost.edge:
+            _arrow(canvas, lost, lost.box.carried(staged.region, place), place)
+        for shown in boxes:
+            self._box(canvas, shown, [other.box for other in boxes], shown.sighting == scene.result.highlighted)
+        for slices, pixels in polyps:
+            canvas[slices] = pixels
 
-    def _box(self, canvas: Image, box: Box, shown: Shown) -> None:
-        x0, y0, x1, y1 = (round(side) for side in np.add(box, (-CLEARANCE, -CLEARANCE, CLEARANCE, CLEARANCE)))
-        colour = colour_of(shown.polyp)
-        cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, 3 if shown.polyp else 1)
-        if sighting := self._gallery.sightings.get(shown.sighting):
-            label = (
-                "undecided" if shown.polyp is None else f"{shown.polyp} {'seen before' if sighting.match else 'new'}"
-            )
-            (width, _), _ = cv2.getTextSize(label, FONT, 0.7, 2)
-            # Above the box, else below it, else beside it: never on the polyp while there is room.
-            left = int(np.clip(x0, 0, STAGE.width - width - 12))
-            corners = (left, y0 - 30), (left, y1), (x1, max(y0, 0)), (x0 - width - 12, max(y0, 0))
-            tags = [Box.from_size(x, y, width + 12, 30) for x, y in corners]
-            tag = max(tags, key=lambda tag: tag.within(STAGE).area)
-            canvas[tag.slices()] = colour if shown.polyp else 0
-            _text(canvas, label, tag.x0 + 6, tag.y1 - 8, (0, 0, 0) if shown.polyp else colour, 0.7)
+    def _box(self, canvas: Image, shown: Shown, polyps: list[Box], highlighted: bool) -> None:
+        box = Box(*np.add(shown.box, (-CLEARANCE, -CLEARANCE, CLEARANCE, CLEARANCE)).tolist())
+        sighting = self._memory.gallery.sightings.get(shown.sighting)
+        if sighting and self._memory.quiet(sighting):
+            return outline(canvas, box, (110, 110, 110), 1)
+        polyp = sighting.polyp if sighting else None
+        outline(canvas, box, colour_of(polyp), (2 if polyp else 1) * (2 if highlighted else 1))
+        if sighting:
+            status = self._memory.gallery.status(polyp)
+            said = "seen again" if sighting.match and status != "removed" else "new" if status == "seen" else status
+            label = f"{polyp} {said}" if polyp else "undecided"
+            tag = _tag(box, text_width(label, 0.7) + 12, polyps)
+            fill(canvas, tag, colour_of(polyp) if polyp else BLACK)
+            write(canvas, label, tag.x0 + 6, tag.y1 - 8, BLACK if polyp else GREY, 0.7)
 
-    def _draw_strip(self, in_view: dict[int, int]) -> None:
-        self._strip[:], self._in_strip = 0, in_view
-        polyps = {polyp: seen for polyp, seen in self._gallery.by_polyp().items() if polyp}
-        latest = sorted(polyps, key=lambda polyp: (polyp in in_view, polyps[polyp][-1].latest.end))[-ROWS:]
-        for row, polyp in enumerate(sorted(latest)):
-            top, first = 4 + row * ROW, polyps[polyp][0]
-            self._strip[top : top + TILE, 4 : 4 + TILE] = self._tiles.get(first.id, 40)
-            cv2.rectangle(
-                self._strip, (3, top - 1), (4 + TILE, top + TILE), colour_of(polyp), 4 if polyp in in_view else 1
-            )
-            _text(self._strip, f"Polyp {polyp}", TILE + 18, top + 28, colour_of(polyp), 0.8)
-            _text(self._strip, f"first seen {clock(first.latest.start)}", TILE + 18, top + 58, WHITE, 0.55)
-            _text(self._strip, "in view" if polyp in in_view else "", TILE + 18, top + 86, WHITE, 0.55)
-        if len(polyps) > ROWS:
-            _text(self._strip, f"and {len(polyps) - ROWS} more", TILE + 18, 708, WHITE, 0.55)
+    def _status(self, line: Image, scene: Scene) -> None:
+        state = "fault" if scene.faults else scene.state
+        fill(line, Box(0, 4, 150, line.shape[0]), BADGES.get(state, GREY))
+        write(line[:, :150], state.upper(), 10, 32, BLACK, 0.7)
+        doubt = DOUBT if self._memory.gallery.doubts and not scene.ended else ""
+        # A fault must not hide that the picture is frozen or gone, nor what a press did.
+        parts = [scene.state.upper() if state != scene.state else "", scene.message, *scene.faults, doubt]
+        write(line[:, :1090], "  |  ".join(filter(None, parts)), 164, 32, WHITE if scene.message else AMBER, 0.7)
+        if not scene.ended and scene.state != "waiting":
+            write(line, f"{scene.record}  {clock(self._memory.time)}", 1100, 32, GREY, 0.65)
 
 
-def _text(canvas: Image, text: str, x: float, y: float, colour: Colour, scale: float) -> None:
-    cv2.putText(canvas, text, (round(x), round(y)), FONT, scale, colour, 2 if scale >= 0.7 else 1, cv2.LINE_AA)
+def _tag(box: Box, width: float, polyps: list[Box]) -> Box:
+    """Above the box, else below or beside it: wherever most of it is free."""
+    left, top = min(max(box.x0, 0), STAGE.width - width), max(box.y0, 0)
+    corners = (left, box.y0 - TAG_HEIGHT), (left, box.y1), (box.x1, top), (box.x0 - width, top)
+    tags = [Box.from_size(x, y, width, TAG_HEIGHT) for x, y in corners]
+    return max(tags, key=lambda tag: round(tag.within(STAGE).area - sum(tag.within(polyp).area for polyp in polyps)))
+
+
+def _arrow(canvas: Image, lost: Lost, box: Box, picture: Box) -> None:
+    """At the edge where the polyp left, pointing after it."""
+    x, y = np.clip(box.centre, np.add(picture[:2], 30), np.subtract(picture[2:], 30))
+    tip, out = {
+        "left": ((picture.x0, y), (-1, 0)),
+        "right": ((picture.x1, y), (1, 0)),
+        "top": ((x, picture.y0), (0, -1)),
+        "bottom": ((x, picture.y1), (0, 1)),
+    }[lost.edge or "left"]
+    base, across = np.array(tip) - 30 * np.array(out), 24 * np.array(out[::-1])
+    corners = np.array([tip, base + across, base - across]).astype(np.int32)
+    cv2.fillConvexPoly(canvas, corners, colour_of(lost.sighting.polyp), cv2.LINE_AA)

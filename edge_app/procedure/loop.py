@@ -7,7 +7,8 @@ from typing import NamedTuple
 from edge_app.common.ahead import read_ahead
 from edge_app.frames.frame import Frame
 from edge_app.procedure.mot import GivenBoxes
-from edge_app.reid.pipeline import FrameResult, Pipeline
+from edge_app.reid.pipeline import Pipeline
+from edge_app.reid.result import FrameResult
 from edge_app.video.source import Recording
 
 

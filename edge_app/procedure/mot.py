@@ -9,7 +9,7 @@ from edge_app.common.files import read_text
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Size
 from edge_app.reid.detector import MOST_BOXES, Detection
-from edge_app.reid.pipeline import Shown
+from edge_app.reid.result import Shown
 
 COLUMNS = "frame,id,left,top,width,height,score"
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from threading import Event
@@ -12,18 +11,18 @@ from typing import Any
 from edge_app.common.files import write_json, write_whole
 from edge_app.inference.backend import Models
 from edge_app.overlay.film import Film
-from edge_app.overlay.renderer import SIZE
+from edge_app.overlay.scene import SIZE, Scene, stage, state_of
 from edge_app.procedure.loop import play
 from edge_app.procedure.mot import GivenBoxes, track_line
 from edge_app.record.report import report
-from edge_app.record.store import About, create_record, read_record
+from edge_app.record.store import About, add_to_record, create_record, jpegs, read_record
 from edge_app.record.summary import summary
+from edge_app.reid.absence import Absence
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.video.live import LiveRecording
 from edge_app.video.source import Recording
 from edge_app.video.writer import video_writer
-
-RECORD = "record.sqlite"
 
 
 @dataclass
@@ -36,31 +35,34 @@ class Run:
 
     def through(self, models: Models, scope: ScopeSettings, progress: Callable[[int], None]) -> dict[str, Any]:
         """Writes the results, and returns the summary."""
-        pipeline = Pipeline(models, scope)
-        about = About(version=version("polyp-reid"), bundle=models.bundle.hash, backend=models.backend)
+        # A file is one procedure, but a live source can go on to the next patient.
+        pipeline = Pipeline(models, Scope(scope), Absence() if isinstance(self.recording, LiveRecording) else None)
+        record, about = self.out / "record.sqlite", About(bundle=models.bundle.hash, backend=models.backend)
         with ExitStack() as stack:
             steps = stack.enter_context(closing(play(self.recording, pipeline, self.boxes)))
             first = next(steps)  # input that cannot be used fails here, before anything is written
-            record = stack.enter_context(create_record(self.out / RECORD, about))
             tracks = stack.enter_context((self.out / "tracks.txt").open("x"))
+            create_record(record, about)
             film = self._film(stack) if self.video else None
             for number, frame, result in chain([first], steps):
-                about.count(number, result.time + 1 / self.recording.rate, frame is None, result.redaction is not None)
+                about.count(result.time + 1 / self.recording.rate, frame is None, result.redaction is not None)
                 tracks.writelines(track_line(number, shown) for shown in result.shown)
                 if result.events:
-                    record.add(about, result.events, result.views)
+                    add_to_record(record, about, result.events, jpegs(result.views))
                 if film:
-                    film.add(frame, result)
+                    scene = Scene(result, state_of(result), stage(frame, result)) if frame else Scene(result, "damaged")
+                    film.add(scene, result.time)
                 progress(number)
                 if self.stop.is_set():
+                    about.ending = "interrupted"
                     break
             else:
                 about.ending = "broken" if self.recording.broken else "complete"
                 about.frames, about.damaged_frames = self.recording.frames, self.recording.damaged
                 about.boxes_unused = self.boxes.unused if self.boxes else 0
             last = pipeline.tick(about.seconds)
-            record.add(about, last.events, last.views)
-        stored = read_record(self.out / RECORD)
+            add_to_record(record, about, last.events, jpegs(last.views))
+        stored = read_record(record)
         write_json(self.out / "summary.json", outcome := summary(stored))
         write_whole(self.out / "report.html", report(stored))
         return outcome

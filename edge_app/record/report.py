@@ -13,15 +13,18 @@ BEST_VIEWS = 6
 
 def report(record: Record) -> str:
     gallery = Gallery(record.events)
-    rows = gallery.by_polyp()
+    rows = {polyp: seen for polyp, seen in gallery.by_polyp().items() if gallery.status(polyp) != "dismissed"}
+    marked_first = sorted(filter(None, rows), key=lambda polyp: gallery.status(polyp) != "marked")
     return render(
         "record/report.html",
         about=record.about,
-        notices=notices(record.about),
+        notices=notices(record.about, gallery),
         views=record.views,
         sightings=gallery.sightings,
         rows=rows,
-        polyps={polyp: seen for polyp, seen in rows.items() if polyp is not None},
+        polyps={polyp: rows[polyp] for polyp in marked_first},
+        dismissed=[seen for polyp, seen in gallery.by_polyp().items() if polyp not in rows],
+        status=gallery.status,
         best_views=_best_views,
         colour_of=colour_of,
     )

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -11,36 +13,52 @@ import cv2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from edge_app.common.errors import DeviceError, InputError
+from edge_app.common.files import put_in_place
 from edge_app.frames.frame import Image
 from edge_app.reid.events import Event
 
 FORMAT = 1
 SCHEMA = f"""
-    PRAGMA synchronous = FULL;
     BEGIN;
     PRAGMA user_version = {FORMAT};
     CREATE TABLE procedure (about TEXT NOT NULL);
     CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
     CREATE TABLE views (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+    COMMIT;
 """
+VERSION = version("polyp-reid")
 _events: TypeAdapter[Event] = TypeAdapter(Event)
+
+Ending = Literal["open", "complete", "broken", "interrupted"]
+
+
+class Heartbeat(BaseModel):
+    """What the tower needs to go on with an open procedure after a crash."""
+
+    boot: str
+    uptime: float
+    outside_seconds: float
 
 
 class About(BaseModel):
     """What a record says beside its events. Never a file's name, which may be the patient's."""
 
-    version: str
+    version: str = VERSION
     bundle: str
     backend: str
-    ending: Literal["complete", "broken", "interrupted"] = "interrupted"  # until something better is written
+    record: str | None = None  # the tower's code for it
+    started: datetime | None = None  # on the tower, if its clock was set
+    ending: Ending = "open"
     frames: int = 0
     damaged_frames: int = 0
-    seconds: float = 0.0
+    dropped_frames: int = 0
     frames_inside: int = 0
+    seconds: float = 0.0
     boxes_unused: int = 0  # of those that another system gave
+    heartbeat: Heartbeat | None = None
 
-    def count(self, frame: int, end: float, damaged: bool, inside: bool) -> None:
-        self.frames, self.seconds = frame, round(end, 3)
+    def count(self, end: float, damaged: bool, inside: bool) -> None:
+        self.frames, self.seconds = self.frames + 1, round(end, 3)
         self.damaged_frames += damaged
         self.frames_inside += inside
 
@@ -52,45 +70,74 @@ class Record:
     views: dict[int, bytes]
 
 
-class RecordWriter:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-
-    def add(self, about: About, events: Sequence[Event] = (), views: Mapping[int, Image] = {}) -> None:
-        """In one transaction, so that no event is ever stored without its views."""
-        with self._database as database:
-            database.executemany("INSERT INTO views VALUES (?, ?)", [(id, jpeg(image)) for id, image in views.items()])
-            database.executemany("INSERT INTO events (event) VALUES (?)", [(e.model_dump_json(),) for e in events])
-            database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (about.model_dump_json(),))
+def jpegs(views: Mapping[int, Image]) -> dict[int, bytes]:
+    quality = (cv2.IMWRITE_JPEG_QUALITY, 88)
+    return {
+        id: cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
+        for id, rgb in views.items()
+    }
 
 
-def jpeg(image: Image) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 88))[1].tobytes()
+def create_record(path: Path, about: About) -> None:
+    """It gets its name only once it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    for leftover in (partial, partial.with_name(f"{partial.name}-journal")):
+        leftover.unlink(missing_ok=True)
+    partial.touch(mode=0o640)
+    with _writing(partial) as database:
+        database.executescript(SCHEMA)
+    add_to_record(partial, about)
+    put_in_place(partial, path)
+
+
+def add_to_record(path: Path, about: About, events: Sequence[Event] = (), views: Mapping[int, bytes] = {}) -> None:
+    """In one transaction, so that no event is ever stored without its views."""
+    with _writing(path) as database, database:
+        database.executemany("INSERT INTO views VALUES (?, ?)", views.items())
+        database.executemany("INSERT INTO events (event) VALUES (?)", [(event.model_dump_json(),) for event in events])
+        database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (about.model_dump_json(),))
+
+
+def read_about(path: Path) -> About:
+    with _reading(path) as database:
+        return _about(database)
+
+
+def read_record(path: Path, with_views: bool = True) -> Record:
+    with _reading(path) as database:
+        events = [_events.validate_json(text) for (text,) in database.execute("SELECT event FROM events ORDER BY id")]
+        return Record(
+            _about(database), events, dict(database.execute("SELECT id, jpeg FROM views") if with_views else ())
+        )
+
+
+def _about(database: sqlite3.Connection) -> About:
+    return About.model_validate_json(database.execute("SELECT max(about) FROM procedure").fetchone()[0])
+
+
+def _connect(path: Path) -> closing[sqlite3.Connection]:
+    # Never read-only: after a power cut, SQLite has to undo the transaction that was under way.
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True))
 
 
 @contextmanager
-def create_record(path: Path, about: About) -> Iterator[RecordWriter]:
-    path.touch(mode=0o640, exist_ok=False)
+def _writing(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(SCHEMA)
-            writer = RecordWriter(database)
-            writer.add(about)
-            yield writer
+        with _connect(path) as database:
+            # synchronous=FULL and more: the folder is synced too, or a power cut could undo the last commit.
+            database.execute("PRAGMA synchronous = EXTRA")
+            yield database
     except sqlite3.Error as error:
         raise DeviceError(f"Cannot write {path}: {error}.") from error
 
 
-def read_record(path: Path) -> Record:
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        # Not read-only: after a power cut, SQLite has to undo the transaction that was under way.
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database:
-            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise InputError(f"The record {path} has format {version}, not {FORMAT}. Update polyp-reid.")
-            return Record(
-                About.model_validate_json(database.execute("SELECT about FROM procedure").fetchone()[0]),
-                [_events.validate_json(text) for (text,) in database.execute("SELECT event FROM events ORDER BY id")],
-                dict(database.execute("SELECT id, jpeg FROM views")),
-            )
+        with _connect(path) as database:
+            database.execute("BEGIN")  # one moment of a record that may still be growing
+            if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+                raise InputError(f"The record {path} has format {found}, not {FORMAT}. Update polyp-reid.")
+            yield database
     except (sqlite3.Error, ValidationError) as error:
         raise InputError(f"{path} is damaged, or is not a record: {error}") from error

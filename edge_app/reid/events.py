@@ -4,35 +4,40 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Note = Literal["mark", "removed", "dismiss", "clear"]
+
 
 class _Event(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     time: float
+
+
+class _OfSighting(_Event):
     sighting: int
 
 
-class Sighted(_Event):
-    """A lasting sighting as it stands: sent before each answer about it, and when it ends."""
+class Sighted(_OfSighting):
+    """A lasting or marked sighting as it stands: sent before each answer about it, and when it ends."""
 
     kind: Literal["sighted"] = "sighted"
     start: float
     end: float
     ended: bool
-    embedding: tuple[float, ...]
+    embedding: tuple[float, ...]  # empty for a reminder, which is only a picture
     contrast: float  # its distance from the mucosa around it
     views: tuple[int, ...]  # in the record, sharpest first
     companions: frozenset[int]
 
 
-class Numbered(_Event):
+class Numbered(_OfSighting):
     """The sighting is the first of a new polyp."""
 
     kind: Literal["numbered"] = "numbered"
     polyp: int
 
 
-class Matched(_Event):
+class Matched(_OfSighting):
     """The sighting shows a polyp seen before. A number that it had until now is given up for good."""
 
     kind: Literal["matched"] = "matched"
@@ -41,10 +46,39 @@ class Matched(_Event):
     distance: float
 
 
-class Withdrawn(_Event):
-    """Later views have put the match in doubt."""
+class Withdrawn(_OfSighting):
+    """The sighting loses its number: later views have put the match in doubt, or a person has rejected it."""
 
     kind: Literal["withdrawn"] = "withdrawn"
+    rejected: bool = False
 
 
-Event = Annotated[Sighted | Numbered | Matched | Withdrawn, Field(discriminator="kind")]
+class Noted(_OfSighting):
+    """A person's word on the sighting's polyp. It stays with the sighting, should its match be rejected."""
+
+    kind: Literal["noted"] = "noted"
+    note: Note
+
+
+class Unnoted(_OfSighting):
+    """The last note on the sighting is taken back."""
+
+    kind: Literal["unnoted"] = "unnoted"
+
+
+class Doubted(_Event):
+    """What was seen before `since` may have been another patient."""
+
+    kind: Literal["doubted"] = "doubted"
+    since: float
+
+
+class Confirmed(_Event):
+    """A person has lifted the latest doubt."""
+
+    kind: Literal["confirmed"] = "confirmed"
+
+
+Event = Annotated[
+    Sighted | Numbered | Matched | Withdrawn | Noted | Unnoted | Doubted | Confirmed, Field(discriminator="kind")
+]

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from edge_app.reid.buffer import Vector
-from edge_app.reid.events import Event, Matched, Numbered, Sighted, Withdrawn
+from edge_app.reid.events import Confirmed, Doubted, Event, Matched, Noted, Numbered, Sighted, Unnoted, Withdrawn
 
 RETURNS_KEPT = 3  # as exemplars, beside a polyp's first sighting
+
+Status = Literal["seen", "marked", "removed", "dismissed"]
+AFTER_NOTE: dict[str, Status] = {"mark": "marked", "removed": "removed", "dismiss": "dismissed", "clear": "seen"}
 
 
 @dataclass(eq=False)
@@ -19,6 +22,7 @@ class Sighting:
     polyp: int | None = None
     match: Matched | None = None
     matched_views: tuple[int, ...] = ()  # those that the match was made on
+    rejected: bool = False
     corrections: list[tuple[float, int]] = field(default_factory=list)  # when it lost a number, and which
 
     @property
@@ -28,6 +32,14 @@ class Sighting:
     @property
     def embedding(self) -> Vector:
         return np.array(self.latest.embedding, np.float32)
+
+    @property
+    def reminder(self) -> bool:
+        return not self.latest.embedding
+
+    @property
+    def name(self) -> str:
+        return f"{'Reminder' if self.reminder else 'Polyp'} {self.polyp}"
 
 
 class Candidate(NamedTuple):
@@ -39,30 +51,61 @@ class Gallery:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.sightings: dict[int, Sighting] = {}
         self.firsts: dict[int, Sighting] = {}  # by polyp
-        self.last_number = 0
+        self.notes: list[Noted] = []
+        self.doubts: list[float] = []  # the times before which it may have been another patient
+        self.last_number = self.last_view = 0
         self._exemplars: tuple[list[Sighting], np.ndarray] | None = None
         for event in events:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
+        match event:
+            case Doubted():
+                self.doubts.append(event.since)
+            case Confirmed():
+                self.doubts.pop()
+            case Noted():
+                self.notes.append(event)
+            case Unnoted():
+                del self.notes[max(place for place, note in enumerate(self.notes) if note.sighting == event.sighting)]
+            case _:
+                self._change_sighting(event)
+
+    def _change_sighting(self, event: Sighted | Numbered | Matched | Withdrawn) -> None:
         if isinstance(event, Sighted):
             self.sightings.setdefault(event.sighting, Sighting(event)).latest = event
+            self.last_view = max((self.last_view, *event.views))
         sighting = self.sightings[event.sighting]
         if isinstance(event, Numbered):
             sighting.polyp, self.firsts[event.polyp], self.last_number = event.polyp, sighting, event.polyp
         elif isinstance(event, Matched):
             self._take_number(sighting, event.time)
             sighting.polyp, sighting.match, sighting.matched_views = event.polyp, event, sighting.latest.views
+            sighting.rejected = False
         elif isinstance(event, Withdrawn):
             self._take_number(sighting, event.time)
+            sighting.rejected = event.rejected
         if sighting.latest.ended:
             self._exemplars = None
+
+    def status(self, polyp: int | None) -> Status:
+        """By the last note on any sighting that has this number now."""
+        notes = (note for note in reversed(self.notes) if polyp and self.sightings[note.sighting].polyp == polyp)
+        return next((AFTER_NOTE[note.note] for note in notes), "seen")
+
+    def settled(self, sighting: Sighting) -> bool:
+        """A person has acted on its number, so only a person may change it."""
+        return sighting.rejected or any(note.sighting == sighting.id for note in self.notes)
+
+    def in_doubt(self, sighting: Sighting) -> bool:
+        return bool(self.doubts) and sighting.latest.start < self.doubts[-1]
 
     def by_polyp(self) -> dict[int | None, list[Sighting]]:
         """In order of number, each polyp's sightings in order of time. Undecided ones come under None."""
         polyps: defaultdict[int | None, list[Sighting]] = defaultdict(list, {polyp: [] for polyp in self.firsts})
         for sighting in sorted(self.sightings.values(), key=lambda sighting: sighting.latest.start):
-            polyps[sighting.polyp].append(sighting)
+            if sighting.polyp or not sighting.reminder:
+                polyps[sighting.polyp].append(sighting)
         return dict(polyps)
 
     def candidates(self, embedding: Vector) -> Iterator[Candidate]:
@@ -78,7 +121,7 @@ class Gallery:
     def _choose_exemplars(self) -> tuple[list[Sighting], np.ndarray]:
         exemplars = []
         for polyp, sightings in self.by_polyp().items():
-            ended = [sighting for sighting in sightings if sighting.latest.ended]
+            ended = [sighting for sighting in sightings if sighting.latest.ended and not sighting.reminder]
             exemplars += ended if polyp is None else ended[:1] + ended[1:][-RETURNS_KEPT:]
         return exemplars, np.array([sighting.embedding for sighting in exemplars], np.float32)
 

@@ -24,6 +24,8 @@ class Question(NamedTuple):
 def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: float) -> list[Event]:
     """The events that change the sighting's answer: none, if it stands."""
     own = gallery.sightings.get(question.sighting)
+    if own and gallery.settled(own):
+        return []
     polyp = own.polyp if own else None
     rivals = _possible(question, gallery)
     best, second = next(rivals, None), next(rivals, None)
@@ -34,7 +36,7 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
         holds = best and best.sighting.polyp == polyp and best.distance < thresholds.new
         return [] if holds and lead >= thresholds.margin / 2 else [Withdrawn(time=time, sighting=own.id)]
 
-    if best and best.distance <= _near_enough(question, best, thresholds) and lead >= thresholds.margin:
+    if best and lead >= thresholds.margin and _may_match(question, best, gallery, thresholds):
         found = best.sighting.polyp
         if found is None and polyp is None:
             # It is an undecided sighting again, and clearly none of the numbered polyps.
@@ -52,9 +54,13 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
     return []
 
 
-def _near_enough(question: Question, best: Candidate, thresholds: Thresholds) -> float:
-    """Two sightings that both look much like plain mucosa are near each other whatever they show."""
-    return min(thresholds.same, thresholds.contrast * math.sqrt(question.contrast * best.sighting.latest.contrast))
+def _may_match(question: Question, best: Candidate, gallery: Gallery, thresholds: Thresholds) -> bool:
+    # A removed polyp cannot come back, and one in doubt may be another patient's. Both still compete.
+    if gallery.status(best.sighting.polyp) == "removed" or gallery.in_doubt(best.sighting):
+        return False
+    # Two sightings that both look much like plain mucosa are near each other whatever they show.
+    yardstick = math.sqrt(question.contrast * best.sighting.latest.contrast)
+    return best.distance <= min(thresholds.same, thresholds.contrast * yardstick)
 
 
 def _possible(question: Question, gallery: Gallery) -> Iterator[Candidate]:

@@ -62,7 +62,8 @@ class Scope:
         self.picture: Picture | None = None  # steady, for the networks
         self.redaction: Redaction | None = None  # tight, for whatever is stored
         self.frozen = self.inside = False
-        self.last_inside = -math.inf
+        self.last_inside = self._surveyed = self._alive = -math.inf
+        self.inside_thumbnail: Image | None = None
         self._pinned = settings.picture
         self.size = (0, 0)
 
@@ -75,8 +76,17 @@ class Scope:
 
     def judge(self, chance_inside: float, time: float) -> None:
         self.inside = chance_inside >= (STAYS_INSIDE if self.inside else GOES_INSIDE)
-        if self.inside:
-            self.last_inside = time
+        if not self.inside:
+            self.inside_thumbnail = None
+            return
+        self.last_inside = time
+        if time == self._surveyed:
+            self.inside_thumbnail = self._thumbnail
+
+    def move_clock(self, seconds: float) -> None:
+        """For a new procedure, whose time starts again. What is known of the screen still holds."""
+        self._surveyed, self._alive = self._surveyed + seconds, self._alive + seconds
+        self.last_inside += seconds
 
     def _start(self, frame: Frame) -> None:
         if self._pinned and self._pinned.within(Box(0, 0, *frame.size)) != self._pinned:
@@ -85,17 +95,17 @@ class Scope:
                 f"The setting scope.picture lies outside the {width}x{height} frame. Correct or remove it."
             )
         self.size, self._alive = frame.size, frame.time
-        self.picture = self.redaction = None
+        self.picture = self.redaction = self.inside_thumbnail = None
         self.inside = False
         self._before = thumbnail = frame.thumbnail()
-        self._fixed = np.zeros(thumbnail.shape[:2], np.uint8)
+        self._fixed: Image = np.zeros(thumbnail.shape[:2], np.uint8)
         self._unseen = np.full_like(self._fixed, NEVER)
         # Until the picture has moved, any stroke may be text.
         self._strokes = np.full_like(self._fixed, TEXT_AFTER)
         self._survey(frame, thumbnail)
 
     def _survey(self, frame: Frame, thumbnail: Image) -> None:
-        self._surveyed = frame.time
+        self._surveyed, self._thumbnail = frame.time, thumbnail
         changed = _strongest(cv2.absdiff(thumbnail, self._before)) > NOISE
         share = changed[self.picture.mask > 0].mean() if self.picture else changed.mean()
         if share >= ALIVE:  # else the reference stays, so that a slow drift adds up

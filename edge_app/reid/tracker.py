@@ -33,9 +33,9 @@ class Tracklet:
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, last_id: int = 0) -> None:
         self.open: list[Tracklet] = []
-        self._last_id = 0
+        self._last_id = last_id
         self._time = -math.inf
 
     def links(self, detections: list[Detection], time: float) -> list[Tracklet | None]:
@@ -64,8 +64,7 @@ class Tracker:
                 tracklet.detection, tracklet.end = found, time
                 seen.append(tracklet)
             elif found.sure:
-                self._last_id += 1
-                strangers.append(Tracklet(self._last_id, found, time, time))
+                strangers.append(Tracklet(self.new_id(), found, time, time))
         seen += strangers
         for tracklet in seen:
             tracklet.companions.update(other.id for other in seen if other is not tracklet)
@@ -77,6 +76,10 @@ class Tracker:
         lost = [tracklet for tracklet in self.open if tracklet not in seen]
         self.open, self._time = seen + list(filter(may_return, lost)), time
         return [tracklet for tracklet in lost if tracklet not in self.open]
+
+    def new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id
 
     def cut(self) -> list[Tracklet]:
         ended, self.open = self.open, []

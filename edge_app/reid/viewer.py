@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image
+from edge_app.frames.host import HostFrame
 from edge_app.reid.buffer import View
 from edge_app.reid.detector import Detection
 from edge_app.reid.encoder import Encoder
@@ -19,14 +20,14 @@ VIEW_SECONDS = 0.1
 GLIMPSE_SIZE = (16, 16)
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
 PATCHES_PER_VIEW = 2
-STORED_SIZE = (192, 192)
+STORED_SIZE, REMINDER_SIZE = (192, 192), (360, 360)
 
 
 class Viewer:
     def __init__(self, encoder: Encoder, scope: Scope, cut: float) -> None:
         self._encoder, self._scope, self._cut = encoder, scope, cut
         self._taken: dict[Box, View] = {}  # of the current frame
-        self._kept = self._last_id = 0
+        self._kept = 0
 
     def confirm(self, frame: Frame, detections: list[Detection], links: list[Tracklet | None]) -> list[Tracklet | None]:
         """`links`, less those where something else has taken the polyp's place."""
@@ -55,18 +56,30 @@ class Viewer:
             view.image = frame.sample(view.region, STORED_SIZE)
             self._scope.redaction.apply(view.image, view.region)
 
-    def release(self, tracklet: Tracklet) -> dict[int, Image]:
+    def release(self, views: list[View], last_id: int) -> dict[int, Image]:
         """Hands over the images that the record lacks, redacted again: by now the picture is better known."""
         images = {}
-        for view in tracklet.buffer.views:
+        for view in views:
             if view.image is not None and self._scope.redaction:
                 self._scope.redaction.apply(view.image, view.region)
-                view.id = self._last_id = self._last_id + 1
+                view.id = last_id = last_id + 1
                 images[view.id], view.image = view.image, None
         return images
 
+    def whole_picture(self) -> Image | None:
+        """The scope picture of a moment ago, if it may be stored."""
+        thumbnail, redaction = self._scope.inside_thumbnail, self._scope.redaction
+        if thumbnail is None or redaction is None:
+            return None
+        square = redaction.region.square(1)
+        place = square.carried(redaction.picture.screen, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0]))
+        image = HostFrame([thumbnail]).sample(place, REMINDER_SIZE)
+        redaction.apply(image, square)
+        return image
+
     def _due(self, frame: Frame, tracklet: Tracklet, box: Box) -> bool:
-        return frame.time - tracklet.looked >= VIEW_SECONDS - 1e-3 or _glimpse(frame, box) @ tracklet.glimpse < JUMP
+        in_time = frame.time - tracklet.looked >= VIEW_SECONDS - 1e-3 and not self._scope.frozen
+        return in_time or _glimpse(frame, box) @ tracklet.glimpse < JUMP
 
     def _view(self, frame: Frame, box: Box) -> View:
         if box not in self._taken:

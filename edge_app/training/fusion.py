@@ -38,9 +38,7 @@ class Block(nn.Module):
         super().__init__()
         self.ask = nn.Sequential(nn.LayerNorm(WIDTH), Linear(WIDTH, 3 * WIDTH))
         self.mix = Linear(WIDTH, WIDTH)
-        self.feed = nn.Sequential(
-            nn.LayerNorm(WIDTH), Linear(WIDTH, 2 * WIDTH), nn.ReLU(), Linear(2 * WIDTH, WIDTH)
-        )
+        self.feed = nn.Sequential(nn.LayerNorm(WIDTH), Linear(WIDTH, 2 * WIDTH), nn.ReLU(), Linear(2 * WIDTH, WIDTH))
 
     def forward(self, tokens: Tensor, bias: Tensor) -> Tensor:
         query, key, value = (part.unflatten(2, (HEADS, -1)).transpose(1, 2) for part in self.ask(tokens).chunk(3, 2))

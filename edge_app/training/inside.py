@@ -28,7 +28,7 @@ BARS = np.array([[(1, 1, 1), (1, 1, 0), (0, 1, 1), (0, 1, 0), (1, 0, 1), (1, 0, 
 
 class InsideRecipe(Settings):
     # Classes of the labelled photographs, each with how often it is drawn.
-    inside: dict[str, PositiveInt] = {}
+    inside: dict[str, PositiveInt]
     outside: dict[str, PositiveInt]
     samples: PositiveInt = 6000  # of each kind
     freedom: PositiveFloat = 0.3  # the logistic regression's C
@@ -85,11 +85,11 @@ def _sample(stills: list[Still], size: Size, inside: bool, rng: Generator) -> Im
 
 def _hard_to_recognise(image: Image, rng: Generator) -> Image:
     kind = rng.random()
-    if kind < 0.12:
-        return cv2.transform(image, NARROW_BAND)
-    if kind < 0.2:  # a red-out: the lens against the wall
+    if kind < 0.2:  # each maker mixes it differently
+        return cv2.transform(image, (NARROW_BAND + rng.uniform(-0.25, 0.2, (3, 3))).clip(0))
+    if kind < 0.28:  # a red-out: the lens against the wall
         return augment.relight(cv2.GaussianBlur(image, (0, 0), rng.uniform(4, 25)), rng, tint=0.1, saturation=1.8)
-    if kind < 0.28:  # water on the lens
+    if kind < 0.36:  # water on the lens
         places = np.indices(image.shape[1::-1], np.float32).T + 5 * augment.smooth_field(rng, image.shape, 14, 2)
         bent = cv2.remap(image, places, None, cv2.INTER_LINEAR)
         return cv2.convertScaleAbs(cv2.GaussianBlur(bent, (0, 0), rng.uniform(1, 3)), alpha=0.75, beta=40)

@@ -74,19 +74,19 @@ def decoy(still: Still, rng: Generator) -> Box | None:
 
 def view(subject: Subject, side: int, context: float, rng: Generator) -> Image:
     image, box = subject[rng.integers(len(subject))]
-    centre = box.centre + rng.normal(0, 0.06, 2) * box.long_side
-    reach = box.long_side * context * augment.factor(rng, 1.25) / side
+    centre = box.centre + rng.normal(0, 0.09, 2) * box.long_side
+    reach = box.long_side * context * augment.factor(rng, 1.35) / side
     while reach > 1.6:
         image, centre, reach = cv2.pyrDown(image), centre / 2, reach / 2
-    pose = augment.rotation(rng.uniform(0, 360)) @ augment.slant(rng, 1.5) * reach
+    pose = augment.rotation(rng.uniform(0, 360)) @ augment.slant(rng, 2.0) * reach
     # A coarse grid, bent at random and then enlarged, stands for soft tissue and a changed angle.
-    grid = np.moveaxis(np.indices((4, 4)), 0, -1) * side / 4 - 3 * side / 8 + rng.normal(0, 0.025 * side, (4, 4, 2))
+    grid = np.moveaxis(np.indices((4, 4)), 0, -1) * side / 4 - 3 * side / 8 + rng.normal(0, 0.05 * side, (4, 4, 2))
     places = _enlarged(grid[..., ::-1] @ pose.T + centre, side)
     crop = cv2.remap(image, places, None, cv2.INTER_LINEAR)
     if rng.random() < 0.5:
         _remove_glints(crop)
     augment.add_glints(crop, rng)
-    crop = augment.soften(augment.relight(crop, rng, tint=0.04, saturation=1.25), rng, 2.0)
+    crop = augment.soften(augment.relight(crop, rng, tint=0.04, saturation=1.25), rng, 3.0)
     if rng.random() < 0.25:
         _cut_edge(crop, rng)
     return crop

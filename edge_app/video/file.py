@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame
-from edge_app.video.planes import host_frame
+from edge_app.video.planes import Colour, Unpacker
 
 # FFmpeg would play text files as pictures, and follow playlists to other files.
 NOT_RECORDINGS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
@@ -22,8 +22,8 @@ ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, colour: Colour) -> None:
+        self._path, self._unpacker = path, Unpacker(colour)
         with self._open() as container:
             stream = self._stream(container)
             self.rate = float(stream.guessed_rate or stream.average_rate or FALLBACK_RATE)
@@ -49,7 +49,7 @@ class VideoFile:
                 lost = self._lost_before(stamp, step, first=before is None)
                 time += step or (1 + lost) / self.rate
                 self.frames, self.damaged = self.frames + lost + 1, self.damaged + lost
-                yield self.frames, host_frame(frame, max(time, 0.0))
+                yield self.frames, self._unpacker.host_frame(frame, max(time, 0.0))
         if not self.frames:
             raise InputError(f"No frame of {self._path} can be decoded. Copy the recording again.")
         self.frames, self.damaged = self.frames + len(self._waiting), self.damaged + len(self._waiting)

@@ -6,8 +6,12 @@ from typing import Protocol
 
 from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame
+from edge_app.video.camera import Camera, CaptureSettings, is_live
 from edge_app.video.file import VideoFile
 from edge_app.video.folder import FrameFolder
+from edge_app.video.live import LiveRecording
+
+DEFAULT_CAPTURE = CaptureSettings()
 
 
 class Recording(Protocol):
@@ -21,7 +25,7 @@ class Recording(Protocol):
         """Frames with their numbers, from 1. A damaged frame's number is left out."""
 
 
-def open_recording(path: Path, rate: float | None = None) -> Recording:
+def open_recording(path: Path, rate: float | None = None, capture: CaptureSettings = DEFAULT_CAPTURE) -> Recording:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a video file or a folder of frames.")
     if path.is_dir():
@@ -30,4 +34,11 @@ def open_recording(path: Path, rate: float | None = None) -> Recording:
         return FrameFolder(path, rate)
     if rate is not None:
         raise InputError(f"{path} is a video and has its own frame rate. Leave out --fps, which is for folders.")
-    return VideoFile(path)
+    return VideoFile(path, capture)
+
+
+def open_source(source: str, rate: float | None, capture: CaptureSettings) -> Recording:
+    """A recording, or one connection to a live source."""
+    if is_live(source):
+        return LiveRecording(Camera(source, capture), capture.rate)
+    return open_recording(Path(source), rate, capture)

@@ -15,10 +15,13 @@ BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
 
 
 @contextmanager
-def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[Image, float], None]]:
-    """Gives a function that takes an image and its time."""
-    with av.open(f"file:{path}", "w", format="mp4") as container:
-        options = {"preset": "superfast", "crf": "23", "bf": "0"}
+def video_writer(
+    path: Path, size: Size, rate: float, fragmented: bool = False
+) -> Iterator[Callable[[Image, float], None]]:
+    """Gives a function that takes an image and its time. A fragmented file can be played even after a crash."""
+    muxer = {"movflags": "empty_moov", "frag_duration": "1000000"} if fragmented else {}
+    with av.open(f"file:{path}", "w", format="mp4", container_options=muxer) as container:
+        options = {"preset": "ultrafast" if fragmented else "superfast", "crf": "23", "bf": "0"}
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         codec = stream.codec_context
         codec.width, codec.height = size

@@ -1,21 +1,20 @@
 import json
 import shutil
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 from edge_app.inference.bundle import NETWORKS, open_bundle, sha256
-from tests.support import polyp_reid, read_json, screens, write_video
+from tests.support import AGAIN, FIRST, STANDINS, WALL, polyp_reid, read_json, screens, write_video
 
 
 @pytest.fixture
 def gpu(tmp_path):
     if not find_spec("tensorrt_rtx"):
         pytest.skip("needs tensorrt-rtx, which is for x86-64 only")
-    return {"PYTHONPATH": str(Path(__file__).with_name("standins")), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    return {"PYTHONPATH": str(STANDINS / "gpu"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
 
 
 def plans(tmp_path):
@@ -37,7 +36,7 @@ def test_build_makes_all_three_engines_once_for_each_gpu_and_replaces_a_damaged_
 
 
 def test_a_run_on_the_gpu_back_end_finds_the_polyp_again(gpu, tmp_path):
-    video = write_video(tmp_path / "a.mp4", screens(50, 80) + screens(120, 135) + screens(290, 320))
+    video = write_video(tmp_path / "a.mp4", screens(*FIRST) + screens(*WALL) + screens(*AGAIN))
     polyp_reid("run", video, "--backend", "tensorrt", "--out", tmp_path, env=gpu)
     summary = read_json(tmp_path / "summary.json")
     assert (summary["backend"], [len(polyp["sightings"]) for polyp in summary["polyps"]]) == ("tensorrt", [2])

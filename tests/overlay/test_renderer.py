@@ -3,19 +3,98 @@ import pytest
 
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
-from edge_app.overlay.renderer import STAGE, Renderer, Staged
-from edge_app.reid.events import Numbered, Sighted
-from edge_app.reid.pipeline import FrameResult, Shown
+from edge_app.overlay.memory import Memory
+from edge_app.overlay.panel import card_for
+from edge_app.overlay.renderer import Renderer
+from edge_app.overlay.scene import STAGE, Scene, Staged
+from edge_app.reid.events import Matched, Noted, Numbered, Sighted
+from edge_app.reid.picture import Picture
+from edge_app.reid.result import FrameResult, Shown
+from edge_app.reid.scope import Redaction
+
+SIZE = int(STAGE.width), int(STAGE.height)
+NOTHING_HIDDEN = Redaction(STAGE, Picture.whole(SIZE), Picture.of_mask(np.zeros((1, 1), np.uint8), SIZE))
+MIDDLE = Box(400, 300, 500, 400)
+
+
+def sighted(id, start=0):
+    return Sighted(
+        time=start,
+        sighting=id,
+        start=start,
+        end=start + 1,
+        ended=False,
+        embedding=(1,),
+        contrast=1,
+        views=(id,),
+        companions=(),
+    )
+
+
+def result(time, boxes=(), events=()):
+    shown = [Shown(id, Box(*box), 1, id) for id, box in enumerate(boxes, 1)]
+    views = {event.sighting: np.full((9, 9, 3), 100 + event.sighting, np.uint8) for event in events}
+    return FrameResult(time, NOTHING_HIDDEN, shown=shown, events=list(events), views=views)
+
+
+def numbered(*ids):
+    return [event for id in ids for event in (sighted(id), Numbered(time=0, sighting=id, polyp=id))]
+
+
+def drawn(*results):
+    renderer = Renderer()
+    for one in results:
+        renderer.follow(scene := Scene(one, "live", Staged(np.full((SIZE[1], SIZE[0], 3), 77, np.uint8), STAGE)))
+    return renderer.draw(scene)
+
+
+def pixels(canvas, colour):
+    return int((canvas == colour).all(2).sum())
 
 
 @pytest.mark.parametrize(
-    "box", [(400, 300, 500, 400), (0, 0, 90, 90), (900, 650, 980, 720), (300, 0, 600, 720), (700, 0, 980, 720)]
+    "boxes", [[MIDDLE], [(0, 0, 90, 90)], [(850, 600, 940, 676)], [(300, 0, 600, 676)], [MIDDLE, (420, 220, 520, 298)]]
 )
-def test_box_and_label_never_cover_the_polyp(box):
-    sighted = Sighted(
-        time=1, sighting=1, start=0, end=1, ended=False, embedding=(1,), contrast=1, views=(), companions=frozenset()
-    )
-    result = FrameResult(1, shown=[Shown(1, Box(*box), 1, 1)], events=[sighted, Numbered(time=1, sighting=1, polyp=1)])
-    canvas = Renderer().draw(Staged(np.full((720, 980, 3), 77, np.uint8), STAGE), result, "")
-    assert (canvas[Box(*box).slices()] == 77).all()
-    assert (canvas[STAGE.slices()] == colour_of(1)).all(2).sum() > 1500
+def test_box_and_label_never_cover_a_polyp(boxes):
+    canvas = drawn(result(0, boxes, numbered(*range(1, len(boxes) + 1))), result(0.1, boxes))
+    assert all((canvas[Box(*box).slices()] == 77).all() for box in boxes)
+    assert pixels(canvas[STAGE.slices()], colour_of(1)) > 1200
+
+
+def test_a_box_neither_flashes_up_nor_blinks():
+    assert (drawn(result(0, [MIDDLE]))[STAGE.slices()] == 77).all()
+    steady = [result(0, [MIDDLE], numbered(1)), result(0.1, [MIDDLE])]
+    assert (drawn(*steady, result(0.2)) == drawn(*steady)).all()
+    assert (drawn(*steady, result(0.5))[STAGE.slices()] == 77).all()
+
+
+@pytest.mark.parametrize(
+    ("box", "caption"),
+    [
+        ((0, 300, 60, 400), "at the left edge"),
+        ((400, 600, 500, 676), "at the bottom edge"),
+        (MIDDLE, "within the picture"),
+    ],
+)
+def test_a_lost_polyp_shows_where_it_left(box, caption):
+    results, memory = [result(0, [box], numbered(1)), result(0.1, [box]), result(1)], Memory()
+    for one in results:
+        memory.follow(one)
+    assert card_for(memory, None)[::2] == ("Polyp 1 lost", caption)
+    assert (pixels(drawn(*results)[Box(*box).slices()], colour_of(1)) > 400) == (box != MIDDLE)
+
+
+def test_a_match_shows_the_earlier_view_and_when():
+    match = Matched(time=126, sighting=1, polyp=2, earlier=2, distance=0.1)
+    results, memory = [result(1, events=numbered(2)), result(126, [MIDDLE], [sighted(1, 125), match])], Memory()
+    for one in results:
+        memory.follow(one)
+    assert card_for(memory, 1)[::2] == ("Polyp 2, as seen before", "at 0:00, 2:05 ago")
+    assert pixels(drawn(*results), (102, 102, 102)) > 180**2
+
+
+def test_every_marked_polyp_stays_on_screen_and_a_dismissed_one_is_quiet():
+    notes = [Noted(time=0, sighting=id, note="mark" if id > 1 else "dismiss") for id in range(1, 10)]
+    canvas = drawn(result(0, [MIDDLE], numbered(*range(1, 21)) + notes), result(0.1, [MIDDLE]))
+    assert [pixels(canvas, (100 + id,) * 3) > 600 for id in range(1, 10)] == [False] + [True] * 8
+    assert not pixels(canvas[STAGE.slices()], colour_of(1))

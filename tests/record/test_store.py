@@ -1,16 +1,14 @@
 import sqlite3
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 from edge_app.common.errors import DeviceError, InputError
-from edge_app.record.store import About, create_record, read_record
+from edge_app.record.store import About, add_to_record, create_record, read_record
 from edge_app.record.summary import summary
 from edge_app.reid.events import Numbered
 
 ABOUT = About(version="0", bundle="b", backend="cpu")
-VIEW = np.zeros((8, 8, 3), np.uint8)
 
 # Format 1, written out. Every later release has to open it.
 FORMAT_1 = """
@@ -19,7 +17,8 @@ CREATE TABLE procedure (about TEXT NOT NULL);
 CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
 CREATE TABLE views (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
 INSERT INTO procedure VALUES ('{"version":"0.1.0","bundle":"ab","backend":"cpu","ending":"complete","frames":300,
-  "damaged_frames":0,"seconds":10.0,"frames_inside":300,"boxes_unused":0}');
+  "damaged_frames":0,"seconds":10.0,"frames_inside":300,"boxes_unused":0,"dropped_frames":2,"record":"R00007",
+  "started":"2027-03-01T09:30:00+01:00","heartbeat":{"boot":"b","uptime":99.5,"outside_seconds":0}}');
 INSERT INTO views VALUES (1, x'ffd8');
 INSERT INTO events (event) VALUES
   ('{"kind":"sighted","time":2,"sighting":1,"start":1,"end":2,"ended":true,
@@ -28,7 +27,12 @@ INSERT INTO events (event) VALUES
   ('{"kind":"sighted","time":5,"sighting":4,"start":4,"end":5,"ended":true,
     "embedding":[1,0],"contrast":0.5,"views":[],"companions":[]}'),
   ('{"kind":"matched","time":5,"sighting":4,"polyp":1,"earlier":1,"distance":0.1}'),
-  ('{"kind":"withdrawn","time":6,"sighting":4}');
+  ('{"kind":"withdrawn","time":6,"sighting":4,"rejected":false}'),
+  ('{"kind":"noted","time":7,"sighting":1,"note":"mark"}'),
+  ('{"kind":"noted","time":7,"sighting":1,"note":"removed"}'),
+  ('{"kind":"unnoted","time":8,"sighting":1}'),
+  ('{"kind":"doubted","time":9,"since":9}'),
+  ('{"kind":"confirmed","time":9}');
 """
 
 
@@ -42,8 +46,9 @@ def test_a_record_of_format_1_opens_whole(tmp_path):
     record = read_record(write(tmp_path / "record #1?.sqlite", FORMAT_1))
     outcome = summary(record)
     assert record.views == {1: b"\xff\xd8"}
-    assert outcome["polyps"] == [
-        {"id": 1, "sightings": [{"sighting": 1, "start": 1, "end": 2, "match": None, "corrections": []}]}
+    assert (outcome["record"], outcome["started"], len(record.events)) == ("R00007", "2027-03-01T09:30:00+01:00", 10)
+    assert [(polyp["id"], polyp["status"], polyp["sightings"][0]["end"]) for polyp in outcome["polyps"]] == [
+        (1, "marked", 2)
     ]
     assert outcome["undecided"][0]["corrections"] == [{"time": 6, "was": 1}]
 
@@ -56,11 +61,11 @@ def test_a_later_format_and_a_damaged_file_are_refused(tmp_path):
         read_record(tmp_path / "junk")
 
 
-def test_events_are_on_disk_as_they_happen_and_a_failed_write_leaves_no_part(tmp_path):
+def test_a_failed_write_leaves_no_part_of_itself(tmp_path):
     path, event = tmp_path / "record.sqlite", Numbered(time=1, sighting=1, polyp=1)
-    with pytest.raises(DeviceError), create_record(path, ABOUT) as record:
-        record.add(ABOUT, [event], {1: VIEW})
-        assert read_record(path).events == [event]
-        record.add(ABOUT, [event], {2: VIEW, 1: VIEW})
+    create_record(path, ABOUT)
+    add_to_record(path, ABOUT, [event], {1: b"a"})
+    with pytest.raises(DeviceError):
+        add_to_record(path, ABOUT, [event], {2: b"b", 1: b"c"})
     stored = read_record(path)
-    assert (stored.events, list(stored.views), stored.about.ending) == ([event], [1], "interrupted")
+    assert (stored.events, stored.views, stored.about.ending) == ([event], {1: b"a"}, "open")

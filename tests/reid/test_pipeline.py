@@ -7,13 +7,13 @@ from edge_app.reid.detector import Detection
 from edge_app.reid.encoder import Encoder
 from edge_app.reid.picture import Picture
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope import Scope, ScopeSettings
 from tests.support import phantom
 
 
 def played(models, scenes, given=True):
     """A scene is a screen with its boxes, or None for a missing frame."""
-    pipeline = Pipeline(models, ScopeSettings())
+    pipeline = Pipeline(models, Scope(ScopeSettings()))
     return [
         pipeline.step(HostFrame([scene[0]], index / 30), list(map(sure, scene[1].values())) if given else None)
         if scene

@@ -2,6 +2,8 @@
 
 import atexit
 import os
+import time
+from pathlib import Path
 
 import numpy as np
 
@@ -60,6 +62,8 @@ class Stream:
 
     def synchronize(self):
         need_context()
+        while "STANDIN_HANG" in os.environ and Path(os.environ["STANDIN_HANG"]).exists():
+            time.sleep(0.05)
         while self.work:
             self.work.pop(0)()
 

@@ -1,0 +1,55 @@
+"""serve and ctl."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from edge_app.cli.shared import TOWER_CONFIG, BackendOption, BundleOption, TowerConfig, config_of, stop_on_signal
+from edge_app.common.errors import DeviceError
+
+COMMANDS = {
+    "status": "Print the state, faults, frame rate, latency, drops and temperature as JSON.",
+    "mark": "Mark a polyp: find again on withdrawal. With none detected, keep the picture as a reminder.",
+    "removed": "Mark a polyp as removed.",
+    "clear": "Clear a polyp's mark.",
+    "reject": "Reject a wrong match. The sighting gets a number of its own.",
+    "dismiss": "Dismiss it as not a polyp. Its returns stay quiet.",
+    "next": "Choose the next polyp in the strip, for the next command.",
+    "confirm": "Confirm that it is the same patient as before the scope came out.",
+    "pause": "Pause, or go on after a pause.",
+    "undo": "Take back the last command.",
+    "end": "End the procedure.",
+}
+ON_A_POLYP = ("mark", "removed", "clear", "reject", "dismiss")
+
+
+def serve(config: TowerConfig = TOWER_CONFIG, bundle: BundleOption = None, backend: BackendOption = None) -> None:
+    """Run the tower's service."""
+    from edge_app.tower import serve as tower
+
+    tower.log_to_journal()
+    tower.serve(config_of(config, bundle, backend), stop_on_signal())
+
+
+def ctl(
+    command: Annotated[str, typer.Argument(metavar="COMMAND")],
+    polyp: Annotated[int | None, typer.Argument(help="A polyp's number, instead of the highlighted one.")] = None,
+    config: TowerConfig = TOWER_CONFIG,
+) -> None:
+    from edge_app.tower.control import ask
+
+    if command not in COMMANDS:
+        raise typer.BadParameter(f"'{command}' is none of {', '.join(COMMANDS)}.")
+    if polyp is not None and command not in ON_A_POLYP:
+        raise typer.BadParameter(f"'{command}' takes no polyp.")
+    reply = ask(config_of(config).socket_path, {"command": command, "polyp": polyp})
+    if command == "status":
+        return typer.echo(json.dumps(reply, indent=1))
+    if reply.get("fault"):
+        raise DeviceError(f"{reply['message']}.")
+    typer.echo(f"{reply['message']}.", err=not reply["done"])
+    raise typer.Exit(0 if reply["done"] else 1)
+
+
+ctl.__doc__ = "Control the running service.\n\n\b\n" + "\n".join(f"{name:8} {text}" for name, text in COMMANDS.items())

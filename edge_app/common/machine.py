@@ -1,0 +1,48 @@
+"""Facts about the machine that the product runs on."""
+
+import re
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+FIRST_PLAUSIBLE_YEAR = 2027  # an unset clock reads 1970, or the date of the system image
+IN_RAM = {"tmpfs", "ramfs", "devtmpfs"}
+
+
+def on_jetson() -> bool:
+    return Path("/etc/nv_tegra_release").exists()
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def wall_clock() -> datetime | None:
+    """None if it has not been set. For labels only: it can jump."""
+    now = datetime.now().astimezone().replace(microsecond=0)
+    return now if now.year >= FIRST_PLAUSIBLE_YEAR else None
+
+
+def temperature(zones: Path = Path("/sys/class/thermal")) -> float | None:
+    """Of the hottest sensor, in degrees Celsius."""
+    degrees = []
+    for sensor in zones.glob("thermal_zone*/temp"):
+        with suppress(OSError, TypeError, ValueError):  # a Jetson's sleeping sensors make read_text raise TypeError
+            degrees.append(int(sensor.read_text()) / 1000)
+    return max(degrees, default=None)
+
+
+def in_ram(folder: Path) -> bool:
+    """Whether what is written there is lost at power-off."""
+    kinds = {}
+    for line in Path("/proc/self/mounts").read_text(errors="surrogateescape").splitlines():
+        _, place, kind, *_ = line.split(" ")
+        kinds[Path(re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), place))] = kind
+    kind = next((kinds[place] for place in (folder.resolve(), *folder.resolve().parents) if place in kinds), "")
+    # A Jetson's read-only root is an overlay that sends writes to RAM.
+    return kind in IN_RAM or (kind == "overlay" and on_jetson())

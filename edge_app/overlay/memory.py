@@ -1,0 +1,82 @@
+"""What the overlay remembers of a procedure. It follows the core by its results, so it may run behind it."""
+
+from typing import Literal, NamedTuple
+
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Image
+from edge_app.reid.events import Sighted
+from edge_app.reid.gallery import Gallery, Sighting
+from edge_app.reid.result import FrameResult, Shown
+from edge_app.reid.tracker import GAP_SECONDS
+
+SETTLE_SECONDS = 0.06  # a box that lasts a frame or two would only flicker
+LOST_SECONDS = 20.0
+NEAR_EDGE = 0.12  # of the picture
+
+Edge = Literal["left", "top", "right", "bottom"]
+
+
+class Trail(NamedTuple):
+    shown: Shown
+    start: float
+    end: float
+
+
+class Lost(NamedTuple):
+    sighting: Sighting
+    time: float
+    box: Box
+    edge: Edge | None  # None if it went behind a fold or a tool
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.gallery = Gallery()
+        self.pictures: dict[int, Image] = {}  # each sighting's sharpest view
+        self.changes = 0
+        self._trails: dict[int, Trail] = {}
+        self._lost: Lost | None = None
+        self._region: Box | None = None
+        self.time = 0.0
+
+    def follow(self, result: FrameResult) -> None:
+        self.time, self.changes = result.time, self.changes + len(result.events)
+        for event in result.events:
+            self.gallery.apply(event)
+            if isinstance(event, Sighted) and event.views and event.views[0] in result.views:
+                self.pictures[event.sighting] = result.views[event.views[0]]
+        self._region = result.redaction.region if result.redaction else self._region
+        for shown in result.shown:
+            start = self._trails[shown.sighting].start if shown.sighting in self._trails else result.time
+            self._trails[shown.sighting] = Trail(shown, start, result.time)
+        for id, trail in list(self._trails.items()):
+            displaced = trail.end < result.time and any(shown.box.iou(trail.shown.box) for shown in result.shown)
+            if displaced or result.time - trail.end > GAP_SECONDS:
+                del self._trails[id]
+                if (sighting := self.gallery.sightings.get(id)) and self._region and not self.quiet(sighting):
+                    edge = None if displaced else _edge(trail.shown.box, self._region)
+                    self._lost = Lost(sighting, trail.end, trail.shown.box, edge)
+
+    def boxes(self) -> list[Shown]:
+        """Held through the moments in which the detector misses them."""
+        return [trail.shown for trail in self._trails.values() if trail.end - trail.start >= SETTLE_SECONDS]
+
+    def in_view(self) -> list[Sighting]:
+        known = (self.gallery.sightings.get(id) for id in self._trails)
+        return [sighting for sighting in known if sighting and not self.quiet(sighting)]
+
+    def lost(self) -> Lost | None:
+        """The polyp that was lost a moment ago, while no other is in view."""
+        lost = self._lost
+        fresh = lost and self.time - lost.time <= LOST_SECONDS and not self.in_view()
+        return lost if lost and fresh and self.gallery.status(lost.sighting.polyp) in ("seen", "marked") else None
+
+    def quiet(self, sighting: Sighting) -> bool:
+        return self.gallery.status(sighting.polyp) == "dismissed"
+
+
+def _edge(box: Box, picture: Box) -> Edge | None:
+    x0, y0, x1, y1 = box.carried(picture, Box(0, 0, 1, 1))
+    gaps: dict[Edge, float] = {"left": x0, "top": y0, "right": 1 - x1, "bottom": 1 - y1}
+    nearest = min(gaps, key=lambda edge: gaps[edge])
+    return nearest if gaps[nearest] <= NEAR_EDGE else None

@@ -1,0 +1,52 @@
+"""Puts tracklets to the gallery, and turns the answers into events."""
+
+from edge_app.inference.bundle import Thresholds
+from edge_app.reid.encoder import Encoder
+from edge_app.reid.events import Event, Sighted
+from edge_app.reid.gallery import Gallery
+from edge_app.reid.identity import Question, answer
+from edge_app.reid.mucosa import contrast
+from edge_app.reid.result import FrameResult
+from edge_app.reid.tracker import Tracklet
+from edge_app.reid.viewer import Viewer
+
+
+class Registrar:
+    def __init__(self, gallery: Gallery, encoder: Encoder, viewer: Viewer, thresholds: Thresholds) -> None:
+        self.gallery = gallery
+        self._encoder, self._viewer, self._thresholds = encoder, viewer, thresholds
+
+    def identify(self, tracklet: Tracklet, open_tracklets: list[Tracklet], result: FrameResult) -> None:
+        known = self.gallery.sightings
+        companions = {id: known[id].embedding for id in sorted(tracklet.companions & known.keys())}
+        for other in open_tracklets:
+            # One that is lost for a moment counts too, if it has a number that this one might take.
+            if other is not tracklet and (other.id in tracklet.companions or other.id in known):
+                companions[other.id] = self._encoder.fuse(other.buffer)
+        embedding, age = self._encoder.fuse(tracklet.buffer), result.time - tracklet.start
+        question = Question(tracklet.id, age, embedding, contrast(embedding, tracklet.buffer.views), companions)
+        events = answer(question, self.gallery, self._thresholds, result.time)
+        if events or tracklet.id not in known:
+            self.announce(tracklet, result, ended=False)
+            self.emit(events, result)
+
+    def announce(self, tracklet: Tracklet, result: FrameResult, ended: bool) -> None:
+        result.views |= self._viewer.release(tracklet.buffer.views, self.gallery.last_view)
+        embedding = self._encoder.fuse(tracklet.buffer)
+        sighted = Sighted(
+            time=result.time,
+            sighting=tracklet.id,
+            start=tracklet.start,
+            end=tracklet.end,
+            ended=ended,
+            embedding=embedding.tolist(),
+            contrast=contrast(embedding, tracklet.buffer.views),
+            views=tuple(view.id for view in tracklet.buffer.views if view.id is not None),
+            companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),
+        )
+        self.emit([sighted], result)
+
+    def emit(self, events: list[Event], result: FrameResult) -> None:
+        for event in events:
+            self.gallery.apply(event)
+            result.events.append(event)

@@ -1,0 +1,1 @@
+"""The service that runs all day beside the endoscopy tower."""

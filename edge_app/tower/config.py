@@ -1,0 +1,66 @@
+"""The one config file. Every command reads it, so that a recording is run as the tower would run it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, PositiveInt, StringConstraints
+
+from edge_app.common.settings import Settings, read_settings
+from edge_app.inference.backend import Backend
+from edge_app.reid.commands import Action
+from edge_app.reid.scope import ScopeSettings
+from edge_app.video.camera import ADDRESS, CaptureSettings
+
+Key = Annotated[str, StringConstraints(pattern=r"^(KEY|BTN)_[A-Z0-9_]+$")]
+KEYPAD = ("undo", "mark", "removed", "reject", "dismiss", "confirm", "pause", "next", "clear")
+
+
+class PedalSettings(Settings):
+    # Parts of the devices' names. Any other keyboard is left to whoever plugged it in.
+    devices: list[Annotated[str, Field(min_length=1)]] = Field(default=["footswitch", "foot switch", "pedal", "keypad"])
+    keys: dict[Key, Action] = Field(
+        default={"KEY_A": Action.undo, "KEY_B": Action.mark, "KEY_C": Action.removed}
+        | {f"KEY_KP{digit}": Action(action) for digit, action in enumerate(KEYPAD)}
+    )
+    held: dict[Key, Action] = Field(default={"KEY_A": Action.end, "KEY_KPENTER": Action.end})
+
+
+class Config(Settings):
+    source: Annotated[str, Field(min_length=1)] = "/dev/video0"
+    paced: bool = True
+    capture: CaptureSettings = CaptureSettings()
+    scope: ScopeSettings = ScopeSettings()
+    display: Annotated[str, Field(min_length=1)] = "auto"
+    data_dir: Path = Path("/var/lib/polyp-reid")
+    retention_days: Annotated[PositiveInt, Field(le=36_500)] | None = None
+    control_socket: Path | None = None
+    pedal: PedalSettings = PedalSettings()
+    bundle: Path | None = None
+    backend: Backend = "auto"
+
+    @property
+    def socket_path(self) -> Path:
+        return self.control_socket or self.data_dir / "control.sock"
+
+    @property
+    def display_file(self) -> Path | None:
+        return Path(self.display) if self.display.lower().endswith(".mp4") and "!" not in self.display else None
+
+
+def load_config(path: Path | None, bundle: Path | None = None, backend: Backend | None = None) -> Config:
+    """Paths in the file are relative to it. `bundle` and `backend` come from the command line, and win."""
+    config = read_settings(path, Config) if path else Config()
+
+    def placed(given: Path | str) -> Path:
+        return (path.parent if path else Path()) / Path(given).expanduser()
+
+    return config.model_copy(
+        update={
+            "source": config.source if ADDRESS.match(config.source) else str(placed(config.source)),
+            "display": str(placed(config.display)) if config.display_file else config.display,
+            "data_dir": placed(config.data_dir),
+            "control_socket": config.control_socket and placed(config.control_socket),
+            "bundle": bundle or (config.bundle and placed(config.bundle)),
+            "backend": backend or config.backend,
+        }
+    )

@@ -1,0 +1,67 @@
+"""The control socket: one line of JSON in, one out. It is a Unix socket, open to its owner and group."""
+
+import json
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
+from threading import Thread
+from typing import Any
+
+from edge_app.common.errors import DeviceError
+
+TIMEOUT_SECONDS = 5.0
+LONGEST_REQUEST = 1024
+
+Message = dict[str, Any]
+
+
+@contextmanager
+def _address(path: Path) -> Iterator[str]:
+    """A socket's address may not be longer than 107 bytes, though its folder's path may."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def listening(path: Path, answer: Callable[[bytes], Message]) -> Iterator[None]:
+    class Handler(StreamRequestHandler):
+        timeout = TIMEOUT_SECONDS
+
+        def handle(self) -> None:
+            with suppress(OSError):
+                self.wfile.write(json.dumps(answer(self.rfile.readline(LONGEST_REQUEST))).encode() + b"\n")
+
+    if path.is_socket():  # left by a crash
+        path.unlink()
+    with _address(path) as address:
+        server = ThreadingUnixStreamServer(address, Handler)
+    server.daemon_threads = True
+    path.chmod(0o660)
+    Thread(target=server.serve_forever, args=(0.2,), name="control", daemon=True).start()
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()
+        with suppress(OSError):
+            path.unlink()
+
+
+def ask(path: Path, request: Message) -> Message:
+    try:
+        with _address(path) as address, socket.socket(socket.AF_UNIX) as channel:
+            channel.settimeout(TIMEOUT_SECONDS)
+            channel.connect(address)
+            channel.sendall(json.dumps(request).encode() + b"\n")
+            with channel.makefile("rb") as replies:
+                return json.loads(replies.readline())
+    except PermissionError as error:
+        raise DeviceError(f"You may not use {path}. Join the service's group.") from error
+    except (OSError, ValueError) as error:
+        raise DeviceError(f"No service answers at {path}. Start it, or give --config its config file.") from error

@@ -1,0 +1,120 @@
+"""Draws the overlay in a thread of its own, which goes on, and says so, when the core does not."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from queue import Empty, Queue
+from threading import Thread
+from time import monotonic
+from typing import NamedTuple
+
+import av
+
+from edge_app.common.errors import DeviceError
+from edge_app.overlay.film import Film
+from edge_app.overlay.renderer import Renderer
+from edge_app.overlay.scene import SIZE, Scene
+from edge_app.reid.result import FrameResult
+from edge_app.tower.config import Config
+from edge_app.tower.health import Health
+from edge_app.video.screen import GstScreen
+from edge_app.video.writer import video_writer
+
+log = logging.getLogger(__name__)
+IDLE_SECONDS = 0.1
+RETRY_SECONDS = 2.0
+BACKLOG = 8  # pictures. Beyond it scenes keep their events, but not their pixels
+FILM_RATE = 30
+
+
+class Queued(NamedTuple):
+    scene: Scene
+    time: float | None  # on the source's clock; None if it is only to be followed
+    arrived: float | None = None  # when its frame did
+
+
+class Display:
+    def __init__(self, config: Config, health: Health, lossless: bool) -> None:
+        self.wanted = config.display != "none"
+        self._health, self._lossless, self._file = health, lossless, config.display_file
+        self._screen = GstScreen(config.display, SIZE) if self.wanted and not self._file else None
+        self._renderer, self._failed = Renderer(), -RETRY_SECONDS
+        self._queue: Queue[Queued | None] = Queue(BACKLOG if lossless else 0)
+        self._stack = ExitStack()
+        self._film = (
+            Film(self._stack.enter_context(video_writer(_unused(self._file), SIZE, FILM_RATE, True)))
+            if self._file
+            else None
+        )
+        self._thread = Thread(target=self._work, name="display", daemon=True)
+
+    def __enter__(self) -> "Display":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._queue.put(None)
+        self._thread.join(10)
+
+    def show(self, scene: Scene, time: float | None, arrived: float | None = None) -> None:
+        if not self._lossless and self._queue.qsize() >= BACKLOG:
+            scene, time = replace(scene, staged=None), None
+        self._queue.put(Queued(scene, time, arrived))
+
+    def _work(self) -> None:
+        last, last_time, last_at = Scene(FrameResult(0.0), "waiting"), 0.0, monotonic()
+        while True:
+            try:
+                queued = self._queue.get(timeout=IDLE_SECONDS)
+            except Empty:
+                if not self._health.stalled() or self._lossless:
+                    continue
+                # Neither the last picture nor its boxes may pass for live.
+                stale = replace(last, result=FrameResult(last.result.time), state="fault", staged=None, message="")
+                queued = Queued(replace(stale, faults=self._health.faults()), last_time + monotonic() - last_at)
+            else:
+                if queued is None:
+                    break
+                last, last_time, last_at = queued.scene, queued.time or last_time, monotonic()
+                self._health.stalled()
+            behind = not self._lossless and self._queue.qsize() > 1
+            self._guarded(lambda: self._draw(queued._replace(time=None) if behind else queued))  # noqa: B023
+        self._guarded(self._close)
+
+    def _draw(self, queued: Queued) -> None:
+        if self._film:
+            self._film.add(queued.scene, queued.time)
+        elif self._screen:
+            self._renderer.follow(queued.scene)
+            if queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
+                self._screen.show(self._renderer.draw(queued.scene))
+                if monotonic() - self._failed >= 2 * RETRY_SECONDS:
+                    self._health.report("display", None)
+        if queued.arrived is not None and queued.time is not None:
+            self._health.frame_shown(queued.arrived)
+
+    def _close(self) -> None:
+        with self._stack:
+            if self._film:
+                self._film.finish()
+            if self._screen:
+                self._screen.close()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        """A display that fails does not stop the record."""
+        try:
+            work()
+        except (DeviceError, OSError, av.FFmpegError) as error:
+            self._failed, self._film = monotonic(), None
+            self._health.report("display", f"The display has failed: {getattr(error, 'strerror', error)}")
+
+
+def _unused(path: Path) -> Path:
+    """A service that restarts must not write over its last film."""
+    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+    unused = next(name for name in names if not name.exists())
+    unused.touch()  # fails here, and not at the first picture, if the folder cannot be used
+    return unused

@@ -1,0 +1,74 @@
+"""How the service is doing. Any thread may report to it or ask it."""
+
+import logging
+import os
+import socket
+from collections import deque
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from edge_app.common.machine import temperature
+
+log = logging.getLogger(__name__)
+STALLED_SECONDS = 0.6
+STALLED = "The analysis has stopped"
+RATE_SECONDS = 2.0
+WATCHDOG_SECONDS = 0.5
+
+
+class Health:
+    def __init__(self) -> None:
+        self._faults: dict[str, str] = {}  # by the part that has them
+        self._frames: deque[float] = deque(maxlen=1000)  # when they were done
+        self._latencies: deque[float] = deque(maxlen=3600)
+        self._progress: float | None = None
+        self._fed = 0.0
+
+    def report(self, part: str, fault: str | None) -> None:
+        """A fault in a few words for the screen, or None when the part works again."""
+        before = self._faults.pop(part, None) if fault is None else self._faults.get(part)
+        if fault:
+            self._faults[part] = fault
+        if fault != before:
+            log.log(
+                logging.ERROR if fault else logging.INFO, "Fault: %s" if fault else "Fault over: %s", fault or before
+            )
+
+    def progress(self) -> None:
+        """The main loop has come round. Only this feeds the watchdog."""
+        first, self._progress = self._progress is None, monotonic()
+        if first or self._progress - self._fed >= WATCHDOG_SECONDS:
+            self._fed = self._progress
+            notify_systemd("READY=1" if first else "WATCHDOG=1")
+
+    def stalled(self) -> bool:
+        stalled = self._progress is not None and monotonic() - self._progress > STALLED_SECONDS
+        self.report("core", STALLED if stalled else None)
+        return stalled
+
+    def faults(self) -> tuple[str, ...]:
+        return tuple(self._faults.copy().values())
+
+    def frame_done(self) -> None:
+        self._frames.append(monotonic())
+
+    def frame_shown(self, arrived: float) -> None:
+        self._latencies.append(monotonic() - arrived)
+
+    def figures(self) -> dict[str, Any]:
+        since, latencies = monotonic() - RATE_SECONDS, list(self._latencies)
+        points = (1000 * np.percentile(latencies, (50, 99, 100))).round(1).tolist() if latencies else [None] * 3
+        return {
+            "fps": sum(done > since for done in list(self._frames)) / RATE_SECONDS,
+            "latency_ms": dict(zip(("median", "p99", "worst"), points, strict=True)),
+            "temperature_c": temperature(),
+        }
+
+
+def notify_systemd(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as channel:
+            channel.sendto(state.encode(), f"\0{address[1:]}" if address.startswith("@") else address)

@@ -1,0 +1,110 @@
+"""Foot pedals and keypads, through evdev. They may be plugged in at any time."""
+
+import logging
+import select
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, Thread
+from time import monotonic
+from typing import Any
+
+from edge_app.common.errors import InputError
+from edge_app.reid.commands import Action
+from edge_app.tower.config import PedalSettings
+from edge_app.tower.health import Health
+
+log = logging.getLogger(__name__)
+HOLD_SECONDS = 2.0
+BOUNCE_SECONDS = 0.15
+SCAN_SECONDS = 1.0
+RELEASED, PRESSED = 0, 1  # 2 is the kernel's auto-repeat
+
+
+class Keys:
+    """From key events to actions. A key with a second meaning when held gives its first on release."""
+
+    def __init__(self, short: dict[int, Action], held: dict[int, Action], act: Callable[[Action], object]) -> None:
+        self._short, self._held, self._act = short, held, act
+        self._down: dict[int, float] = {}
+        self._acted: dict[int, float] = {}
+
+    def event(self, key: int, value: int, now: float) -> None:
+        if value == PRESSED and key in self._held:
+            self._down[key] = now
+        elif value == PRESSED or (value == RELEASED and self._down.pop(key, None) is not None):
+            bounce = now - self._acted.get(key, -BOUNCE_SECONDS) < BOUNCE_SECONDS
+            if key in self._short and not bounce:
+                self._acted[key] = now
+                self._act(self._short[key])
+
+    def wait(self, now: float) -> None:
+        for key in [key for key, since in self._down.items() if now - since >= HOLD_SECONDS]:
+            del self._down[key]
+            self._act(self._held[key])
+
+    def forget(self) -> None:
+        """A device that is pulled out while its key is down has not been held."""
+        self._down.clear()
+
+
+class Pedals:
+    def __init__(self, settings: PedalSettings, health: Health, act: Callable[[Action], object]) -> None:
+        """Raises ImportError without evdev."""
+        import evdev
+
+        self._evdev, self._health = evdev, health
+        codes = evdev.ecodes.ecodes
+        if unknown := sorted((settings.keys | settings.held).keys() - codes.keys()):
+            raise InputError(f"The setting pedal names the key {unknown[0]}, which Linux does not know. Correct it.")
+        short, held = ({codes[key]: action for key, action in keys.items()} for keys in (settings.keys, settings.held))
+        self._keys, self._names = Keys(short, held, act), [name.lower() for name in settings.devices]
+        self._devices: dict[str, Any] = {}
+        self._missing: set[str] = set()
+        self._stop = Event()
+
+    def __enter__(self) -> "Pedals":
+        Thread(target=self._work, name="pedal", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+
+    def names(self) -> list[str]:
+        return sorted({device.name for device in self._devices.copy().values()})
+
+    def _work(self) -> None:
+        scanned = -SCAN_SECONDS
+        while not self._stop.is_set():
+            if monotonic() - scanned >= SCAN_SECONDS:
+                scanned = monotonic()
+                self._scan()
+            for device in select.select(list(self._devices.values()), [], [], 0.1)[0]:
+                self._read(device)
+            self._keys.wait(monotonic())
+
+    def _scan(self) -> None:
+        for path in set(self._evdev.list_devices()) - self._devices.keys():
+            with suppress(OSError):
+                device = self._evdev.InputDevice(path)
+                if any(name in device.name.lower() for name in self._names):
+                    device.grab()  # or its presses would be typed into the console
+                    self._devices[path] = device
+                    self._missing.discard(device.name)
+                    log.info("Listening to %s", device.name)
+                else:
+                    device.close()
+        self._health.report("pedal", "A pedal or keypad is unplugged" if self._missing else None)
+
+    def _read(self, device: Any) -> None:
+        try:
+            for event in device.read():
+                if event.type == self._evdev.ecodes.EV_KEY:
+                    self._keys.event(event.code, event.value, monotonic())
+        except BlockingIOError:
+            pass
+        except OSError:
+            del self._devices[device.path]
+            self._missing.add(device.name)
+            self._keys.forget()
+            with suppress(OSError):
+                device.close()

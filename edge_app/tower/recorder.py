@@ -1,0 +1,124 @@
+"""Writes records in a thread of its own, so that no trouble with the disk can stop the overlay."""
+
+import logging
+import os
+import shutil
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event, Thread
+from time import monotonic
+
+from edge_app.common.errors import DeviceError
+from edge_app.common.machine import in_ram, wall_clock
+from edge_app.frames.frame import Image
+from edge_app.record.archive import Archive
+from edge_app.record.store import About, add_to_record, create_record, jpegs
+from edge_app.reid import events
+from edge_app.tower.health import Health
+
+log = logging.getLogger(__name__)
+CHECK_SECONDS, HUNG_SECONDS, TIDY_SECONDS = 1.0, 3.0, 3600.0
+LEAST_FREE_BYTES = 50 << 20
+MOST_UNWRITTEN = 100  # procedures that wait in memory for the disk to come back
+
+
+@dataclass(eq=False)
+class Entry:
+    """One procedure's record, and whatever has yet to reach it."""
+
+    path: Path | None = None
+    created: bool = False
+    about: About | None = None
+    events: list["events.Event"] = field(default_factory=list)
+    views: dict[int, bytes] = field(default_factory=dict)
+
+    @property
+    def code(self) -> str:
+        return self.path.stem if self.path and self.created else ""
+
+
+class Recorder:
+    def __init__(self, data_dir: Path, retention_days: int | None, health: Health) -> None:
+        self._archive, self._retention_days, self._health = Archive(data_dir), retention_days, health
+        self._inbox: deque[tuple[Entry, About, list[events.Event], dict[int, Image]]] = deque()
+        self.unwritten: list[Entry] = []
+        self._wake, self._stopping = Event(), False
+        self._checked, self._tidied = monotonic(), -TIDY_SECONDS
+        self._thread = Thread(target=self._work, name="recorder", daemon=True)
+
+    def __enter__(self) -> "Recorder":
+        self._thread.start()
+        self._wake.set()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = True
+        self._wake.set()
+        self._thread.join(10)
+
+    def add(self, entry: Entry, about: About, new_events: list[events.Event], views: dict[int, Image]) -> None:
+        self._inbox.append((entry, about.model_copy(), new_events, views))
+        self._wake.set()
+
+    def watch(self) -> None:
+        """From another thread: a write that never returns cannot report itself."""
+        self._health.report(
+            "recorder", "The disk does not answer" if monotonic() - self._checked > HUNG_SECONDS else None
+        )
+
+    def _work(self) -> None:
+        last_round = False
+        while not last_round:
+            self._wake.wait(CHECK_SECONDS)
+            self._wake.clear()
+            last_round = self._stopping
+            self._collect()
+            try:
+                self._tidy()
+                while self.unwritten:
+                    self._write(self.unwritten[0])
+                    del self.unwritten[0]
+                self._health.report("disk", self._inspect())
+            except (OSError, DeviceError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error.__cause__
+                self._health.report("disk", f"Not recording: {cause}")
+            self._checked = monotonic()
+
+    def _collect(self) -> None:
+        while self._inbox:
+            entry, about, new_events, views = self._inbox.popleft()
+            entry.about = about
+            entry.events += new_events
+            entry.views |= jpegs(views)
+            if entry not in self.unwritten:
+                self.unwritten.append(entry)
+        del self.unwritten[:-MOST_UNWRITTEN]
+
+    def _write(self, entry: Entry) -> None:
+        assert entry.about
+        entry.path = entry.path or self._archive.reserve()
+        entry.about.record = entry.path.stem
+        if not entry.created:
+            create_record(entry.path, entry.about)
+            entry.created = True
+            log.info("Recording as %s", entry.code)
+        add_to_record(entry.path, entry.about, entry.events, entry.views)
+        entry.events, entry.views = [], {}
+
+    def _inspect(self) -> str | None:
+        """So that staff learn of trouble before the next procedure needs the disk."""
+        folder = self._archive.folder
+        folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            return "Not recording: the data folder is read-only"
+        if in_ram(folder):
+            return "The data folder is in RAM: records are lost at power-off"
+        return "The disk is full, or nearly" if shutil.disk_usage(folder).free < LEAST_FREE_BYTES else None
+
+    def _tidy(self) -> None:
+        if self._retention_days and monotonic() - self._tidied >= TIDY_SECONDS and (now := wall_clock()):
+            self._tidied = monotonic()
+            for path in self._archive.expired(self._retention_days, now):
+                self._archive.delete(path)
+                log.info("Deleted %s, which was older than %d days", path.stem, self._retention_days)

@@ -1,0 +1,87 @@
+"""Puts the service's parts together, and takes them apart in the right order."""
+
+import fcntl
+import logging
+import os
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from threading import Event
+
+import cv2
+
+from edge_app.common.errors import DeviceError, InputError
+from edge_app.common.machine import on_jetson
+from edge_app.inference.backend import open_models
+from edge_app.inference.bundle import open_bundle
+from edge_app.overlay.scene import Scene
+from edge_app.record.archive import Archive
+from edge_app.reid.result import FrameResult
+from edge_app.tower.config import Config
+from edge_app.tower.control import listening
+from edge_app.tower.display import Display
+from edge_app.tower.health import Health, notify_systemd
+from edge_app.tower.pedal import Pedals
+from edge_app.tower.recorder import Recorder
+from edge_app.tower.recovery import recover
+from edge_app.tower.service import Service
+from edge_app.video.feed import Feed
+
+log = logging.getLogger(__name__)
+PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
+
+
+def serve(config: Config, stop: Event) -> None:
+    """Until `stop` is set, or a file that is the source ends."""
+    cv2.setNumThreads(1)  # the service's own threads fill the cores, and a shared pool would make them wait
+    bundle, feed, health = open_bundle(config.bundle), Feed(config.source, config.capture, config.paced), Health()
+    with ExitStack() as stack:
+        _lock(config.data_dir, stack)
+        recorder = stack.enter_context(Recorder(config.data_dir, config.retention_days, health))
+        display = stack.enter_context(Display(config, health, feed.lossless))
+        if not config.display_file:  # a first start builds engines, for minutes
+            display.show(Scene(FrameResult(0.0), "waiting", message="Starting"), 0.0)
+        models = stack.enter_context(open_models(bundle, config.backend))
+        service = Service(models, config.scope, feed, recorder, display, health)
+        try:
+            service.pedals = stack.enter_context(Pedals(config.pedal, health, service.desk.press)).names
+        except ImportError:
+            log.warning("evdev is not installed, so pedals and keypads are off")
+            health.report("pedal", "No pedal: evdev is not installed" if on_jetson() else None)
+        try:
+            stack.enter_context(listening(config.socket_path, service.desk.answer))
+        except OSError as error:
+            health.report("control", f"No control socket: {error.strerror or error}")
+        if recovered := recover(Archive(config.data_dir), models):
+            service.lifecycle.take_over(recovered)
+        log.info("Ready, on the %s back end with bundle %s", models.backend, bundle.hash[:16])
+        stack.enter_context(feed)
+        stack.callback(notify_systemd, "STOPPING=1")
+        service.run(stop)
+    if recorder.unwritten:
+        raise DeviceError(f"Records could not be written to {config.data_dir}. Free or replace the disk.")
+
+
+def _lock(data_dir: Path, stack: ExitStack) -> None:
+    """A second service would take over the first one's open record."""
+    with suppress(OSError):  # a disk that cannot be used is a fault to show, not a reason to stay dark
+        data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+        stack.callback(os.close, folder := os.open(data_dir, os.O_RDONLY))
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another service is using {data_dir}. Stop it, or set another data_dir.") from None
+
+
+def log_to_journal() -> None:
+    """systemd sends standard error to the journal, and reads each line's priority from its start."""
+
+    def prioritised(record: logging.LogRecord) -> bool:
+        record.priority = f"<{PRIORITIES.get(record.levelno, 3)}>" if "JOURNAL_STREAM" in os.environ else ""
+        return True
+
+    handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(prioritised)
+    handler.setFormatter(logging.Formatter("%(priority)s%(message)s"))
+    logging.getLogger("edge_app").addHandler(handler)
+    logging.getLogger("edge_app").setLevel(logging.INFO)

@@ -1,0 +1,114 @@
+"""The main loop: frames and presses in; the overlay, the record and the status out."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event
+
+from edge_app.common.errors import InputError
+from edge_app.inference.backend import Models
+from edge_app.overlay.scene import Scene, Staged, State, stage, state_of
+from edge_app.reid.result import FrameResult
+from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.tower.control import Message
+from edge_app.tower.desk import Desk
+from edge_app.tower.display import Display
+from edge_app.tower.health import Health
+from edge_app.tower.lifecycle import Lifecycle, Procedure
+from edge_app.tower.recorder import Recorder
+from edge_app.video.feed import Arrival, Feed
+
+log = logging.getLogger(__name__)
+TURN_SECONDS = 0.1
+
+
+class Service:
+    def __init__(
+        self, models: Models, scope: ScopeSettings, feed: Feed, recorder: Recorder, display: Display, health: Health
+    ) -> None:
+        self._models, self._feed, self._recorder, self._display, self._health = models, feed, recorder, display, health
+        self.lifecycle = Lifecycle(models, Scope(scope), recorder, self._follow)
+        self.desk = Desk(self.status)
+        self.pedals: Callable[[], list[str]] = list
+        self._state: State = "waiting"
+        self._latest = FrameResult(0.0)  # of the procedure that the display shows
+        self._frames, self._time = 0, 0.0
+        self._procedure: Message | None = None
+
+    def run(self, stop: Event) -> None:
+        try:
+            while not stop.is_set() and not self._feed.ended:
+                self._health.progress()  # waiting for a signal is progress too
+                self._recorder.watch()
+                self.desk.serve(self.lifecycle.apply)
+                if arrival := self._feed.take(TURN_SECONDS):
+                    self._step(arrival)
+                elif (time := self._feed.silence()) is not None:
+                    self._draw("no signal", time, self.lifecycle.tick(time))
+        finally:
+            broken = self._feed.recording and self._feed.recording.broken
+            self.lifecycle.end(("broken" if broken else "complete") if self._feed.ended else "open")
+        if self._feed.ended and self.lifecycle.latest:
+            self._draw("no signal", self._time + TURN_SECONDS, FrameResult(0.0))
+
+    def status(self) -> Message:
+        """For any thread, whether the loop runs or not."""
+        stalled = self._health.stalled()
+        return {
+            "state": "fault" if stalled else self._state,
+            "faults": self._health.faults(),
+            "procedure": self._procedure,
+            "frames": self._frames,
+            "dropped": self._feed.dropped,
+            **self._health.figures(),
+            "capture": self._feed.camera.driver if self._feed.camera else "file",
+            "pedals": self.pedals(),
+            "backend": self._models.backend,
+            "bundle": self._models.bundle.hash,
+        }
+
+    def _step(self, arrival: Arrival) -> None:
+        time = arrival.frame.time
+        try:
+            result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped)
+        except InputError:
+            if not self._feed.camera:
+                raise
+            # The tower may go back to the resolution that the config was written for.
+            self._health.report("picture", "The setting scope.picture does not fit this signal")
+            return self._draw("fault", time, self.lifecycle.tick(time))
+        self._health.report("picture", None)
+        self._frames += 1
+        self._health.frame_done()
+        under_way = self.lifecycle.under_way
+        state = "waiting" if not under_way else "paused" if self.lifecycle.current.pipeline.paused else state_of(result)
+        staged = stage(arrival.frame, result) if self._display.wanted and state in ("live", "frozen") else None
+        self._draw(state, time, result, staged, arrival.at)
+
+    def _follow(self, procedure: Procedure, result: FrameResult) -> None:
+        """Events go to the display at once and in order. The picture follows in `_draw`."""
+        self._latest = FrameResult(result.time)
+        if result.events:
+            news = FrameResult(result.time, events=result.events, views=result.views)
+            self._display.show(Scene(news, self._state, procedure=procedure.number), None)
+
+    def _draw(
+        self, state: State, time: float, result: FrameResult, staged: Staged | None = None, arrived: float | None = None
+    ) -> None:
+        if state != self._state and "no signal" in (state, self._state):
+            log.info("Signal lost" if state == "no signal" else "Signal found")
+        self._state, self._time, latest, under_way = state, time, self.lifecycle.latest, self.lifecycle.under_way
+        shown = replace(result, events=[], views={}) if under_way else self._latest
+        scene = Scene(shown, state, staged, faults=self._health.faults(), message=self.desk.message())
+        if latest:
+            scene = replace(scene, procedure=latest.number, record=latest.entry.code, ended=not under_way)
+            gallery = latest.pipeline.gallery
+            self._procedure = {
+                "record": latest.entry.code or None,
+                "under_way": under_way,
+                "seconds": round(shown.time, 1),
+                "confirm_patient": bool(gallery.doubts) and under_way,
+                "polyps": [{"id": polyp, "status": gallery.status(polyp)} for polyp in gallery.firsts],
+                "in_view": [box.polyp for box in shown.shown],
+            }
+        self._display.show(scene, time, arrived)

@@ -1,0 +1,86 @@
+"""A live source: a capture card, a stream or a pipe."""
+
+import re
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+import av
+from pydantic import PositiveFloat, PositiveInt
+
+from edge_app.common.machine import on_jetson
+from edge_app.frames.host import HostFrame
+from edge_app.video.file import ANY_TITLE
+from edge_app.video.jetson import jetson_frames
+from edge_app.video.planes import Colour, Unpacker
+from edge_app.video.signal import SignalError
+
+ADDRESS = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
+CARD = re.compile(r"video[0-9]+|.*-video-index[0-9]+")
+TIMEOUTS = (5.0, 1.0)  # seconds to open, and to read
+QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}
+
+
+class CaptureSettings(Colour):
+    # A card takes its nearest mode. Unasked, it would fall back to 720p or less.
+    size: tuple[PositiveInt, PositiveInt] = (1920, 1080)
+    rate: PositiveFloat = 60
+
+
+def is_live(source: str) -> bool:
+    if ADDRESS.match(source):
+        return True
+    path = Path(source)
+    return path.is_fifo() or (bool(CARD.fullmatch(path.name)) and not path.is_file() and not path.is_dir())
+
+
+class Camera:
+    def __init__(self, source: str, settings: CaptureSettings) -> None:
+        self._source, self._settings = source, settings
+        self._card = Path(source) if not ADDRESS.match(source) and CARD.fullmatch(Path(source).name) else None
+        self._unpacker = Unpacker(settings)
+        self._arrived, self._time = monotonic(), 0.0
+        self.driver = "jetson-utils" if self._card and on_jetson() else "ffmpeg"
+
+    def frames(self) -> Generator[HostFrame, None, None]:
+        """One connection's. Time goes on from the last connection's, gap included. Raises SignalError."""
+        stamp, given = None, False
+        try:
+            for frame in self._connect():
+                before, stamp, waited = stamp, frame.time, monotonic() - self._arrived
+                step = stamp - before if stamp is not None and before is not None and stamp > before else waited
+                self._arrived, self._time, given = self._arrived + waited, self._time + step, True
+                yield self._unpacker.host_frame(frame, self._time)
+        except (av.FFmpegError, OSError) as error:
+            raise SignalError(error.strerror or "it cannot be read") from None
+        finally:
+            if not given and self._card and self._card.exists() and on_jetson():
+                # jetson-utils asks for 59 frames a second where a card offers only 59.94, and is refused.
+                self.driver = "ffmpeg" if self.driver == "jetson-utils" else "jetson-utils"
+
+    def _connect(self) -> Generator[av.VideoFrame, None, None]:
+        if not self._card:
+            return _demuxed(self._source, None, QUICK_START)
+        self._card = _lasting_name(self._card)
+        device = self._card.resolve(strict=True)
+        (width, height), rate = self._settings.size, self._settings.rate
+        if self.driver == "jetson-utils":
+            return jetson_frames(device, (width, height), rate)
+        return _demuxed(str(device), "v4l2", {"video_size": f"{width}x{height}", "framerate": f"{rate:g}"})
+
+
+def _demuxed(address: str, format: str | None, options: dict[str, str]) -> Generator[av.VideoFrame, None, None]:
+    with av.open(address, format=format, container_options=options, timeout=TIMEOUTS, **ANY_TITLE) as container:
+        if not container.streams.video:
+            raise SignalError("it carries no video")
+        stream = container.streams.video[0]
+        for packet in container.demux(stream):
+            with suppress(av.FFmpegError):  # one damaged frame is no reason to lose the connection
+                yield from (frame for frame in stream.decode(packet) if not frame.is_corrupt)
+
+
+def _lasting_name(card: Path) -> Path:
+    """udev's link to the same card, which follows it if it comes back as another /dev/video number."""
+    links = sorted(card.parent.glob("v4l/by-id/*")) + sorted(card.parent.glob("v4l/by-path/*"))
+    return next((link for link in links if link.resolve() == card.resolve()), card)

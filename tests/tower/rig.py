@@ -1,0 +1,117 @@
+"""The real service in a process of its own, and a tower that sends it video."""
+
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from fractions import Fraction
+from itertools import count
+
+import av
+import yaml
+
+from edge_app.common.errors import DeviceError
+from edge_app.tower.control import ask
+from tests.support import COMMAND, WALL, polyp_reid, screens
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+class Tower:
+    def __init__(self, folder, **settings):
+        self.folder, self.config, self.process = folder, folder / "tower.yaml", None
+        self.data = folder / settings.setdefault("data_dir", "data")
+        self.socket = folder / settings.get("control_socket", self.data / "control.sock")
+        self.config.write_text(yaml.safe_dump({"display": "none"} | settings))
+
+    def start(self, env=None, **options):
+        self.lines = []  # each with when it came
+        command = [COMMAND, "serve", "--config", self.config]
+        self.process = subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, env=os.environ | (env or {}), **options
+        )
+        self._reader = threading.Thread(
+            target=lambda: self.lines.extend((time.monotonic(), line) for line in self.process.stderr)
+        )
+        self._reader.start()
+        until(lambda: "Ready" in self.log or self.process.poll() is not None, 90)
+        return self
+
+    def stop(self, kill=False):
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait(30)
+        self._reader.join()
+        self.process.stderr.close()
+        assert "Traceback" not in self.log
+        return self.process.returncode
+
+    @property
+    def log(self):
+        return "".join(line for _, line in self.lines)
+
+    def status(self):
+        with suppress(DeviceError):
+            return ask(self.socket, {"command": "status"})
+        assert self.process.poll() is None, self.log
+        return {}
+
+    def procedure(self):
+        return self.status().get("procedure") or {}
+
+    def sees(self, *numbers):
+        return until(lambda: self.procedure().get("in_view") == list(numbers))
+
+    def run(self, *arguments, **options):
+        return polyp_reid(*arguments, "--config", self.config, **options)
+
+    def records(self):
+        return json.loads(self.run("records", "list", "--json").stdout)
+
+
+class Signal:
+    """Sends the stretch in `showing` over and over at 30 Hz, into a pipe or to a client on loopback."""
+
+    def __init__(self, pipe=None):
+        self.showing, self.scale, self._thread = WALL, 1, None
+        if pipe:
+            os.mkfifo(pipe)
+            self.address, self._open = str(pipe), lambda: pipe.open("wb", buffering=0)
+        else:
+            self._server = socket.create_server(("127.0.0.1", 0))
+            self.address = f"tcp://admin:hunter2@127.0.0.1:{self._server.getsockname()[1]}"
+            self._open = lambda: self._server.accept()[0].makefile("wb", buffering=0)
+
+    def plug(self):
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._send, args=(self._stop,), daemon=True)
+        self._thread.start()
+        return self
+
+    def unplug(self):
+        self._stop.set()
+        self._thread.join(2)
+
+    def _send(self, stop):
+        while not stop.is_set():
+            with suppress(OSError, av.FFmpegError), self._open() as channel, av.open(channel, "w", "nut") as container:
+                stream = container.add_stream("rawvideo", 30)
+                codec = stream.codec_context
+                codec.width, codec.height, codec.pix_fmt = 640 * self.scale, 360 * self.scale, "yuv420p"
+                start = time.monotonic()
+                for index in count():
+                    if stop.wait(start + index / 30 - time.monotonic()):
+                        break
+                    first, last = self.showing
+                    place = first + abs(index % (2 * (last - first - 1)) - (last - first - 1))  # to and fro
+                    frame = av.VideoFrame.from_ndarray(screens(place, place + 1)[0], format="rgb24")
+                    frame.pts, frame.time_base = index, Fraction(1, 30)
+                    container.mux(stream.encode(frame))

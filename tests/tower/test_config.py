@@ -1,0 +1,62 @@
+import re
+
+import pytest
+import yaml
+
+from edge_app.common.errors import InputError
+from edge_app.common.machine import temperature
+from edge_app.reid.commands import Action
+from edge_app.tower.config import Config, load_config
+from edge_app.tower.pedal import Keys
+from tests.support import ROOT
+
+EXAMPLE = ROOT / "deploy/config.yaml"
+
+
+def test_the_example_is_valid_and_has_every_setting():
+    assert load_config(EXAMPLE).pedal == Config().pedal
+    uncommented = yaml.safe_load(re.sub(r"(?m)^(\s*)#(?=[a-z_]+:)", r"\1", EXAMPLE.read_text()))
+    assert Config.model_validate(uncommented).model_fields_set == Config.model_fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("datadir: x", "Did you mean 'data_dir'"),
+        ("capture: {Rate: 50}", "capture: unknown key 'Rate'. Did you mean 'rate'"),
+        ("pedal: {keys: {KEY_B: marc}}", "'mark'"),
+        ("retention_days: 0", "retention_days"),
+        ("source: rtsp://admin:hunter2@camera: [", "not valid YAML"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(tmp_path, text, advice):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(InputError, match=advice) as refusal:
+        load_config(tmp_path / "a.yaml")
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("events", "actions"),
+    [
+        pytest.param([(1, 1, 0), (1, 2, 0.5), (1, 2, 3), (1, 0, 4)], ["mark"], id="a resting foot"),
+        pytest.param([(1, 1, 0), (1, 0, 0.01), (1, 1, 0.02), (1, 0, 0.2), (1, 1, 1)], ["mark"] * 2, id="bounce"),
+        pytest.param([(2, 1, 0), (2, 0, 1.9)], ["undo"], id="short"),
+        pytest.param([(2, 1, 0), (2, 2, 2.1), (2, 2, 5), (2, 0, 6)], ["end"], id="long"),
+        pytest.param([(2, 0, 0), (9, 1, 1)], [], id="stray"),
+    ],
+)
+def test_presses(events, actions):
+    done = []
+    keys = Keys({1: Action.mark, 2: Action.undo}, {2: Action.end}, done.append)
+    for key, value, time in events:
+        keys.wait(time)
+        keys.event(key, value, time)
+    assert done == actions
+
+
+def test_the_hottest_sensor_counts_and_a_sleeping_one_is_passed_over(tmp_path):
+    for zone, text in enumerate(["48500\n", "", "61250\n"]):
+        (tmp_path / f"thermal_zone{zone}").mkdir()
+        (tmp_path / f"thermal_zone{zone}/temp").write_text(text)
+    assert temperature(tmp_path) == 61.25

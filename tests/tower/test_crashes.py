@@ -1,0 +1,77 @@
+import json
+import random
+import time
+
+import pytest
+
+from edge_app.record.archive import Archive
+from edge_app.record.store import add_to_record, read_about, read_record
+from edge_app.reid.gallery import Gallery
+from edge_app.tower.control import ask
+from tests.support import AGAIN, FIRST, OTHER, WALL, screens, write_video
+from tests.tower.rig import until
+
+
+def test_kill_9_at_50_random_moments_loses_nothing_announced_a_second_earlier(tower, tmp_path):
+    stretches = [WALL, (FIRST[0], FIRST[0] + 16), WALL, (OTHER[0], OTHER[0] + 16)] * 3
+    write_video(tmp_path / "day.mp4", [image for stretch in stretches for image in screens(*stretch)])
+    service, rng, announced = tower(source="day.mp4"), random.Random(0), []
+    for _ in range(50):
+        service.start()
+        time.sleep(rng.uniform(0, 3))
+        killed = time.monotonic()
+        service.stop(kill=True)
+        announced += [
+            json.loads(line[6:]) for at, line in service.lines if line.startswith("Event ") and at < killed - 1
+        ]
+        records = [read_record(path) for path in Archive(service.data).paths()]
+        stored = [event.model_dump(mode="json") for record in records for event in record.events]
+        assert all(event in stored for event in announced)
+        for record in records:
+            assert all(set(s.latest.views) <= record.views.keys() for s in Gallery(record.events).sightings.values())
+    assert len(announced) >= 5
+
+
+@pytest.fixture
+def crashed(tower, signal):
+    """A service that was killed with a marked polyp in view."""
+    signal.showing = FIRST
+    service = tower(source=signal.address).start()
+    service.sees(1)
+    ask(service.socket, {"command": "mark"})
+    time.sleep(1.1)
+    service.stop(kill=True)
+    signal.showing = AGAIN
+    return service
+
+
+def change_heartbeat(service, change):
+    about = read_about(path := service.data / "records/R00001.sqlite")
+    about.heartbeat = about.heartbeat.model_copy(update=change(about.heartbeat))
+    add_to_record(path, about)
+
+
+def test_within_the_limits_the_procedure_goes_on(crashed):
+    crashed.start().sees(1)
+    assert crashed.procedure()["polyps"] == [{"id": 1, "status": "marked"}]
+    crashed.run("ctl", "end")
+    crashed.stop()
+    assert [len(polyp["sightings"]) for polyp in crashed.records()[0]["polyps"]] == [2]
+
+
+def test_after_a_minute_it_goes_on_but_in_doubt(crashed):
+    change_heartbeat(crashed, lambda beat: {"uptime": beat.uptime - 60})
+    crashed.start().sees(None)
+    time.sleep(1)
+    assert (crashed.procedure()["confirm_patient"], crashed.procedure()["in_view"]) == (True, [None])
+    crashed.run("ctl", "confirm")
+    crashed.sees(1)
+
+
+@pytest.mark.parametrize("change", [lambda beat: {"boot": "another"}, lambda beat: {"uptime": beat.uptime - 200}])
+def test_after_a_reboot_or_three_minutes_it_is_closed_as_interrupted(crashed, change):
+    change_heartbeat(crashed, change)
+    crashed.start().sees(1)
+    until(lambda: crashed.procedure()["record"] == "R00002")
+    summaries = [(record["ending"], record["polyps"][0]["status"]) for record in crashed.records()]
+    assert summaries == [("interrupted", "marked"), ("open", "seen")]

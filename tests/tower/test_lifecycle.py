@@ -1,0 +1,104 @@
+"""A clinic's day from a file, unpaced."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from edge_app.frames.host import read_image
+from edge_app.record.store import read_record
+from tests.support import AGAIN, FIRST, OTHER, WALL, read_video, screens
+
+BLACK = np.zeros((360, 640, 3), np.uint8)
+BARS = cv2.resize(
+    np.array([[(r, g, b) for g in (191, 0) for r in (191, 0) for b in (191, 0)]], np.uint8), (640, 360), interpolation=0
+)
+
+
+def visits(*stretches):
+    return [
+        (image, 1 / 30) for stretch in stretches for part in (WALL, WALL, WALL, stretch) for image in screens(*part)
+    ]
+
+
+def between(seconds, *images):
+    """Without images, nothing but lost signal."""
+    return [(images[n % len(images)], 1 / 4) for n in range(4 * seconds)] if images else [(None, seconds)]
+
+
+def served(tower, tmp_path, shots, **settings):
+    with av.open(str(tmp_path / "Jane Doe.mkv"), "w") as container:
+        stream = container.add_stream("libx264", 30, {"preset": "ultrafast", "crf": "18"})
+        stream.codec_context.width, stream.codec_context.height, time = 640, 360, 0.0
+        for image, seconds in shots:
+            if image is not None:
+                frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+                frame.pts, frame.time_base = round(30 * time), Fraction(1, 30)
+                container.mux(stream.encode(frame))
+            time += seconds
+        container.mux(stream.encode())
+    service = tower(source="Jane Doe.mkv", paced=False, **settings)
+    service.output = service.run("serve").stderr
+    return service
+
+
+def counts(records):
+    return [{polyp["id"]: len(polyp["sightings"]) for polyp in record["polyps"]} for record in records]
+
+
+GAPS = {"no frames": (), "black": (BLACK,), "colour bars": (BARS,), "frozen": screens(WALL[0], WALL[0] + 1)}
+
+
+@pytest.mark.parametrize("gap", GAPS)
+def test_two_patients_get_two_records_and_the_first_ones_polyp_is_new(tower, tmp_path, gap):
+    shots = visits(FIRST, OTHER, AGAIN) + between(185, *GAPS[gap]) + visits(OTHER, AGAIN)
+    records = served(tower, tmp_path, shots).records()
+    assert counts(records) == [{1: 2, 2: 1}, {1: 1, 2: 1}]
+    assert [(record["record"], record["ending"]) for record in records] == [
+        ("R00001", "complete"),
+        ("R00002", "complete"),
+    ]
+    assert records[1]["polyps"][0]["sightings"][0]["start"] < 3
+
+
+@pytest.mark.parametrize("gap", GAPS)
+def test_after_a_minute_it_is_never_same(tower, tmp_path, gap):
+    (record,) = served(tower, tmp_path, visits(FIRST) + between(60, *GAPS[gap]) + visits(AGAIN, OTHER)).records()
+    assert (counts([record]), len(record["undecided"])) == ([{1: 1, 2: 1}], 1)
+    assert "nobody confirmed" in record["notices"][0]
+
+
+def test_a_scope_that_is_out_briefly_keeps_its_numbers(tower, tmp_path):
+    assert counts(served(tower, tmp_path, visits(FIRST) + between(20, BLACK) + visits(AGAIN)).records()) == [{1: 2}]
+
+
+def test_no_procedure_starts_outside_the_body(tower, tmp_path):
+    assert served(tower, tmp_path, between(5, BARS) + between(5, BLACK)).records() == []
+
+
+def test_the_room_between_two_patients_parts_them(tower, tmp_path, shared):
+    folder = shared / "data/figures/modality"
+    rows = [line.split(",") for line in (folder / "labels.csv").read_text().splitlines()]
+    room = [cv2.resize(read_image(folder / file), (640, 360)) for file, *kind in rows if kind == ["GNCP", "test"]]
+    assert (
+        counts(served(tower, tmp_path, visits(FIRST) + between(185, *room) + visits(AGAIN)).records()) == [{1: 1}] * 2
+    )
+
+
+def test_nothing_stored_or_logged_shows_the_panel_or_names_the_file(tower, tmp_path):
+    shots = visits((30, 100), AGAIN)
+    for image, _ in shots:
+        image[:, :190] = (0, 0, 255)
+    service = served(tower, tmp_path, shots, display="overlay.mp4")
+    service.run("records", "export", "--out", tmp_path / "data/export")
+    views = read_record(service.data / "records/R00001.sqlite").views.values()
+    pictures = [cv2.imdecode(np.frombuffer(view, np.uint8), 1)[..., ::-1] for view in views]
+    film = list(read_video(tmp_path / "overlay.mp4"))
+    assert (len(film), len(pictures) > 2) == (len(shots) + 1, True)
+    assert not any(((image[..., 2] > 150) & (image[..., :2].max(2) < 40)).any() for image in pictures + film)
+    assert "Jane" not in service.output
+    for path in (service.data, *service.data.rglob("*")):
+        assert not path.stat().st_mode & 0o007
+        assert path.is_dir() or b"Jane Doe" not in path.read_bytes()

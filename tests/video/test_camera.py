@@ -1,0 +1,114 @@
+import importlib
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edge_app.frames.box import Box
+from edge_app.video import camera as camera_module
+from edge_app.video.camera import Camera, CaptureSettings
+from edge_app.video.feed import Feed
+from edge_app.video.signal import SignalError
+from edge_app.video.source import open_recording
+from tests.support import STANDINS, screens, write_video
+
+Y, U, V = 122, 97, 192
+BT709_LIMITED, BT601_LIMITED, JPEG = (238, 96, 58), (226, 84, 61), (212, 87, 67)
+
+
+def raw(format, size, luma=Y):
+    pixels = size[0] * size[1]
+    return {
+        "yuyv": np.tile([luma, U, luma, V], pixels // 2),
+        "uyvy": np.tile([U, luma, V, luma], pixels // 2),
+        "nv12": np.concatenate([np.full(pixels, luma), np.tile([U, V], pixels // 4)]),
+        "i420": np.repeat([luma, luma, luma, luma, U, V], pixels // 4),
+    }[format].astype(np.uint8)
+
+
+@pytest.fixture
+def jetson(monkeypatch, tmp_path):
+    """Gives a function that plugs a card in under a number, with udev's link to it."""
+    monkeypatch.syspath_prepend(STANDINS / "jetson")
+    monkeypatch.setattr(camera_module, "on_jetson", lambda: True)
+    library = importlib.import_module("jetson_utils_python")
+    (link := tmp_path / "v4l/by-id/usb-Card-video-index0").parent.mkdir(parents=True)
+
+    def plug(number, frames, format="yuyv", size=(1920, 1080), codec="raw", refuses=False):
+        for old in (*tmp_path.glob("video*"), link):
+            old.unlink(missing_ok=True)
+        (device := tmp_path / f"video{number}").touch()
+        link.symlink_to(device)
+        library.cards[str(device)] = SimpleNamespace(
+            frames=frames, format=format, size=size, codec=codec, refuses=refuses
+        )
+        return str(device)
+
+    yield plug
+    assert not library.held
+    del sys.modules["jetson_utils_python"]
+
+
+@pytest.mark.parametrize(
+    ("format", "size", "codec", "settings", "rgb"),
+    [
+        ("yuyv", (1920, 1080), "raw", {}, BT709_LIMITED),
+        ("uyvy", (720, 576), "raw", {}, BT601_LIMITED),
+        ("nv12", (3840, 2160), "raw", {}, BT709_LIMITED),
+        ("i420", (1920, 1080), "MJPEG", {}, JPEG),
+        ("yuyv", (1920, 1080), "raw", {"matrix": "bt601", "range": "full"}, JPEG),
+    ],
+)
+def test_a_cards_colours(jetson, format, size, codec, settings, rgb):
+    (frame,) = Camera(jetson(0, [raw(format, size)], format, size, codec), CaptureSettings(**settings)).frames()
+    assert frame.size == size
+    assert frame.thumbnail()[9, 9].tolist() == pytest.approx(rgb, abs=1)
+
+
+def test_live_1080i_gives_the_pixels_of_its_recording(jetson, tmp_path):
+    woven = np.zeros((1080, 1920, 3), np.uint8)
+    woven[::2], woven[1::2] = (screens(n, n + 1)[0].repeat(3, 1).repeat(3, 0)[::2] for n in (30, 36))
+    path = write_video(tmp_path / "a.mp4", [woven], pixels="yuv422p", options={"flags": "+ildct", "crf": "5"})
+    ((_, recorded),) = open_recording(path)
+    with camera_module.av.open(str(path)) as container:
+        sent = next(container.decode(video=0)).to_ndarray(format="yuyv422")
+    (live,) = Camera(jetson(0, [sent]), CaptureSettings()).frames()
+    box = Box(900, 300, 1400, 800)
+    assert np.abs(live.sample(box, (400, 400)).astype(int) - recorded.sample(box, (400, 400))).max() <= 1
+
+
+def test_frames_outlive_the_librarys_ring(jetson):
+    size = (64, 48)
+    frames = list(
+        Camera(jetson(0, [raw("i420", size, 60 + 9 * n) for n in range(9)], "i420", size), CaptureSettings()).frames()
+    )
+    assert len({frame.thumbnail()[0, 0, 0] for frame in frames}) == 9
+
+
+def test_a_card_is_followed_to_another_number_and_resolution_and_time_includes_the_gap(jetson):
+    camera = Camera(jetson(0, [raw("yuyv", (64, 48))], size=(64, 48)), CaptureSettings())
+    (before,) = camera.frames()
+    time.sleep(0.3)
+    jetson(2, [raw("yuyv", (128, 96))], size=(128, 96))
+    (after,) = camera.frames()
+    assert (after.size, after.time - before.time >= 0.3) == ((128, 96), True)
+
+
+def test_a_card_that_refuses_jetson_utils_is_tried_through_ffmpeg(jetson):
+    camera = Camera(jetson(0, [], refuses=True), CaptureSettings())
+    for cause in ("jetson-utils failed", "ioctl"):
+        with pytest.raises(SignalError, match=cause):
+            list(camera.frames())
+
+
+def test_when_the_reader_is_slow_the_newest_frame_wins_and_drops_are_counted(tmp_path):
+    with Feed(str(write_video(tmp_path / "a.mp4", screens(0, 30))), CaptureSettings(), paced=True) as feed:
+        arrivals = []
+        while not feed.ended:
+            arrivals += filter(None, [feed.take(1)])
+            time.sleep(0.2)
+    assert arrivals[-1].frame.time == pytest.approx(29 / 30, abs=0.01)
+    assert len(arrivals) + feed.dropped == 30
+    assert feed.dropped == sum(arrival.dropped for arrival in arrivals) > 15
