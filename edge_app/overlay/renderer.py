@@ -16,7 +16,7 @@ from edge_app.reid.result import Shown
 
 CLEARANCE = 6  # pixels between a polyp and its box
 TAG_HEIGHT = 30
-BADGES = {"live": (0, 190, 140), "frozen": (86, 180, 233), "paused": AMBER, "no signal": AMBER, "fault": VERMILION}
+BADGES = {"live": (0, 190, 140), "frozen": (86, 180, 233), "paused": WHITE, "no signal": AMBER, "fault": VERMILION}
 WITHOUT_PICTURE = {
     "outside": "Not inside the body",
     "paused": "Paused",

@@ -35,7 +35,7 @@ class GstScreen:
         except GLib.Error as error:
             raise InputError(f"GStreamer cannot use the setting display: {error.message}. Correct it.") from error
         self._source = self._pipeline.get_by_name("overlay")
-        for element in self._pipeline.iterate_sinks():
+        for element in self._pipeline.children:
             if element.find_property("sync"):
                 element.set_property("sync", False)  # a late picture is shown at once, never dropped for being late
         self._playing = False

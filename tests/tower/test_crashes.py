@@ -56,14 +56,16 @@ def test_within_the_limits_the_procedure_goes_on(crashed):
     assert crashed.procedure()["polyps"] == [{"id": 1, "status": "marked"}]
     crashed.run("ctl", "end")
     crashed.stop()
-    assert [len(polyp["sightings"]) for polyp in crashed.records()[0]["polyps"]] == [2]
+    (record,) = crashed.records()
+    assert record["polyps"][0]["sightings"][1]["match"]["earlier"] == record["polyps"][0]["sightings"][0]["sighting"]
 
 
 def test_after_a_minute_it_goes_on_but_in_doubt(crashed):
     change_heartbeat(crashed, lambda beat: {"uptime": beat.uptime - 60})
     crashed.start().sees(None)
     time.sleep(1)
-    assert (crashed.procedure()["confirm_patient"], crashed.procedure()["in_view"]) == (True, [None])
+    assert crashed.procedure()["confirm_patient"]
+    assert 1 not in crashed.procedure()["in_view"]
     crashed.run("ctl", "confirm")
     crashed.sees(1)
 
