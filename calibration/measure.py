@@ -14,11 +14,12 @@ from edge_app.inference.backend import Models, cpu_runners
 from edge_app.inference.bundle import GRAPHS, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.procedure.run import Run
+from edge_app.qa.analysis import Analysis
 from edge_app.qa.coco import read_coco
 from edge_app.qa.detect import average_precision, detect_all
 from edge_app.qa.embed import embed_segments
 from edge_app.qa.pair_set import read_pair_set
-from edge_app.qa.pairs import Score, auc, score_pairs
+from edge_app.qa.scores import score
 from edge_app.reid.scope import ScopeSettings
 from edge_app.video.source import open_recording
 
@@ -30,22 +31,23 @@ def quiet(*_: object) -> None:
 
 
 def pair_figures(dev: Path, models: Models) -> dict[str, Any]:
-    def scored(name: str) -> list[Score]:
+    figures, scores, labels = {}, {}, {}
+    for name in ("plain", "tinted", "neighbours"):
         pair_set = read_pair_set(dev / f"pairs-{name}/pairs.csv")
-        return score_pairs(pair_set, embed_segments(pair_set, models, quiet), models.bundle.manifest.thresholds)
-
-    def decided_same(scores: list[Score], label: int) -> float:
-        return float(np.mean([score.decision == "same" for score in scores if score.label == label]))
-
-    plain, tinted, neighbours = map(scored, ("plain", "tinted", "neighbours"))
-    close = np.quantile(np.array([score.distance for score in plain if not score.label]), 0.05)
-    return {
-        "auc_plain": auc(plain),
-        "auc_tinted": auc(tinted),
-        "plain_same_decided_same": decided_same(plain, 1),
-        "plain_different_decided_same": decided_same(plain, 0),
-        "neighbours_decided_same": decided_same(neighbours, 0),
-        "neighbours_close": float(np.mean([score.distance < close for score in neighbours])),
+        scores[name] = score(pair_set.pairs, embed_segments(pair_set, models, quiet), models.bundle.manifest.thresholds)
+        analysis = Analysis(pair_set.pairs, scores[name])
+        labels[name], auc = analysis.labels, analysis.auc(analysis.ranking)
+        if auc["value"] is not None:
+            figures |= {f"auc_{name}": auc["value"], f"auc_{name}_interval": [auc["low"], auc["high"]]}
+    same, close = (
+        scores["plain"].decisions == "same",
+        np.quantile(scores["plain"].distances[labels["plain"] == 0], 0.05),
+    )
+    return figures | {
+        "plain_same_decided_same": same[labels["plain"] == 1].mean(),
+        "plain_different_decided_same": same[labels["plain"] == 0].mean(),
+        "neighbours_decided_same": (scores["neighbours"].decisions == "same").mean(),
+        "neighbours_close": (scores["neighbours"].distances < close).mean(),
     }
 
 

@@ -33,6 +33,13 @@ def test_pairs(shared, models, recorded, graph):
     assert figures["neighbours_close"] <= 0.15
 
 
+def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
+    (limits := tmp_path / "limits.yaml").write_text("device: {least_fps: 0.1}")  # speed lives in benchmarks
+    polyp_reid("qa", "pairs", shared / "data/colon/dev/pairs-plain/pairs.csv", "--limits", limits, "--out", tmp_path)
+    comparisons = read_json(tmp_path / "result.json")["comparisons"]
+    assert comparisons["colour_histogram"]["auc_lead"]["value"] > 0
+
+
 def test_detector(shared, models, recorded):
     assert measure.detector_figures(shared / "data/colon/dev", models)["ap50"] >= max(
         0.7, recorded["cpu"]["ap50"] - 0.01

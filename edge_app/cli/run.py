@@ -11,6 +11,7 @@ from edge_app.cli.shared import (
     BackendOption,
     BundleOption,
     ConfigOption,
+    Fps,
     Out,
     config_of,
     models_of,
@@ -33,7 +34,7 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="MOTChallenge boxes to replace the detector.")
     ] = None,
     video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
-    fps: Annotated[float | None, typer.Option(help="A folder's frames a second: 5 to 240, or 30 if left out.")] = None,
+    fps: Fps = None,
     bundle: BundleOption = None,
     backend: BackendOption = None,
     config: ConfigOption = None,

@@ -25,6 +25,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results. 
 BundleOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Models to use instead of the shipped ones.")]
 BackendOption = Annotated[BackendName | None, typer.Option(help="auto is TensorRT on a GPU, otherwise the CPU.")]
 ConfigOption = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML settings. Options win over them.")]
+Fps = Annotated[float | None, typer.Option(help="A folder's frames a second: 5 to 240, or 30 if left out.")]
 TowerConfig = Annotated[Path, typer.Option(metavar="FILE", help="The service's YAML settings.")]
 TOWER_CONFIG = Path("/etc/polyp-reid/config.yaml")
 
@@ -35,11 +36,11 @@ def config_of(path: Path | None, bundle: Path | None = None, backend: BackendNam
     return load_config(path, bundle, backend.value if backend else None)
 
 
-def models_of(config: "Config") -> AbstractContextManager["Models"]:
+def models_of(config: "Config", checked: bool = True) -> AbstractContextManager["Models"]:
     from edge_app.inference.backend import open_models
     from edge_app.inference.bundle import open_bundle
 
-    return open_models(open_bundle(config.bundle), config.backend)
+    return open_models(open_bundle(config.bundle), config.backend, checked)
 
 
 def stop_on_signal() -> Event:

@@ -10,7 +10,7 @@ from edge_app.common.errors import InputError
 
 RESULTS = (
     *("summary.json", "result.json", "report.html", "record.sqlite", "tracks.txt"),
-    *("annotated.mp4", "scores.csv", "detections.json", "manifest.json"),
+    *("annotated.mp4", "scores.csv", "detections.json", "junit.xml", "manifest.json"),
 )
 
 
@@ -52,9 +52,9 @@ def write_json(path: Path, content: object) -> None:
 
 
 @contextmanager
-def result_folder(path: Path) -> Iterator[Path]:
-    """A folder that holds no result yet. A new one is taken away again if the command wrote nothing."""
-    if earlier := [name for name in RESULTS if os.path.lexists(path / name)]:
+def result_folder(path: Path, also: tuple[str, ...] = ()) -> Iterator[Path]:
+    """A folder that holds no result, nor any of `also`. A new one is taken away again if the command wrote nothing."""
+    if earlier := [name for name in (*RESULTS, *also) if os.path.lexists(path / name)]:
         raise InputError(f"{path} already holds a result ({earlier[0]}). Give --out another folder.")
     is_new = not os.path.lexists(path)
     try:

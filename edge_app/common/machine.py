@@ -1,5 +1,6 @@
 """Facts about the machine that the product runs on."""
 
+import platform
 import re
 import time
 from contextlib import suppress
@@ -12,6 +13,23 @@ IN_RAM = {"tmpfs", "ramfs", "devtmpfs"}
 
 def on_jetson() -> bool:
     return Path("/etc/nv_tegra_release").exists()
+
+
+def device_name() -> str:
+    with suppress(OSError):
+        return Path("/proc/device-tree/model").read_text().strip("\0")
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return processor[1] if processor else platform.machine()
+
+
+def power_mode(root: Path = Path("/")) -> str | None:
+    """A Jetson's. The numbers differ from board to board, so it is given by name."""
+    with suppress(OSError, IndexError):
+        mode = int(re.findall(r"pmode:(\d+)", (root / "var/lib/nvpmodel/status").read_text())[0])
+        return re.findall(rf"(?m)^<\s*POWER_MODEL\s+ID={mode}\s+NAME=(\S+)", (root / "etc/nvpmodel.conf").read_text())[
+            0
+        ]
+    return None
 
 
 def boot_id() -> str:

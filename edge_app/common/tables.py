@@ -3,12 +3,15 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import read_text, write_whole
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Row(NamedTuple):
@@ -17,24 +20,42 @@ class Row(NamedTuple):
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """Every cell is text. The header is the first row that holds the required columns, in any case or order."""
+    if (rows := find_table(path, required)) is None:
+        raise InputError(f"{path} has no header row with the columns {', '.join(required)}. Add one.")
+    return rows
+
+
+def find_table(path: Path, *layouts: Sequence[str]) -> list[Row] | None:
+    """Every cell is text. The header is the first row that holds one layout's columns, in any case or order."""
+    for rows in _grids(path):
+        for place, row in enumerate(rows):
+            header = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in row]
+            if any(set(required) <= set(header) for required in layouts):
+                if twice := [name for layout in layouts for name in layout if header.count(name) > 1]:
+                    raise InputError(f"{path} has two columns named {twice[0]}. Remove one.")
+                return [
+                    Row(number, dict(zip(header, [*map(_plain, cells), *[""] * len(header)], strict=False)))
+                    for number, cells in enumerate(rows[place + 1 :], place + 2)
+                    if any(cell.strip() for cell in cells)
+                ]
+    return None
+
+
+def _grids(path: Path) -> Iterator[list[list[str]]]:
+    """A workbook's sheets, or a text file as each separator splits it."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        from edge_app.common.workbook import sheets
+
+        yield from sheets(path)
+        return
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that is not read. Save it as .xlsx or as CSV.")
     text = read_text(path)
     for delimiter in ",;\t":
         try:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=delimiter)]
+            yield list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"{path} is not a CSV file: {error}.") from error
-        for place, row in enumerate(rows):
-            header = [cell.lower() for cell in row]
-            if set(required) <= set(header):
-                if twice := [name for name in required if header.count(name) > 1]:
-                    raise InputError(f"{path} has two columns named {twice[0]}. Remove one.")
-                return [
-                    Row(number, dict(zip(header, cells + [""] * len(header), strict=False)))
-                    for number, cells in enumerate(rows[place + 1 :], place + 2)
-                    if any(cells)
-                ]
-    raise InputError(f"{path} has no header row with the columns {', '.join(required)}. Add one.")
 
 
 def number(cell: str) -> float:
@@ -46,10 +67,15 @@ def number(cell: str) -> float:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
-    csv.writer(text).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
+    csv.writer(text).writerows([header, *([inert(cell) for cell in row] for row in rows)])
     write_whole(path, text.getvalue())
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+
+
+def _plain(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell

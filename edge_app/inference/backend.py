@@ -1,6 +1,6 @@
 """Picks a back end, opens a bundle's networks on it, and checks them against the golden outputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Literal
@@ -26,7 +26,7 @@ class Models:
 
 
 @contextmanager
-def open_models(bundle: Bundle, backend: Backend = "auto") -> Iterator[Models]:
+def open_models(bundle: Bundle, backend: Backend = "auto", checked: bool = True) -> Iterator[Models]:
     if backend == "auto":
         # On a Jetson, a missing TensorRT is a fault to report, never a reason to run on the CPU.
         backend = "tensorrt" if on_jetson() or _gpu_usable() else "cpu"
@@ -39,7 +39,7 @@ def open_models(bundle: Bundle, backend: Backend = "auto") -> Iterator[Models]:
         ) from error
     with gpu.open_runners(bundle) if backend == "tensorrt" else nullcontext(cpu_runners(bundle, "cpu")) as runners:
         models = Models(bundle, backend, runners)
-        for output, deviation in golden_deviations(models).items():
+        for output, deviation in golden_deviations(models).items() if checked else ():
             if not deviation <= GOLDEN_TOLERANCE:
                 raise DeviceError(
                     f"On the {backend} back end, {output} is {deviation:.0%} off the golden output of {bundle.folder}. "
@@ -48,9 +48,9 @@ def open_models(bundle: Bundle, backend: Backend = "auto") -> Iterator[Models]:
         yield models
 
 
-def cpu_runners(bundle: Bundle, graph: Graph) -> dict[Network, Runner]:
+def cpu_runners(bundle: Bundle, graph: Graph, networks: Sequence[Network] = NETWORKS) -> dict[Network, Runner]:
     """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
-    return {network: CpuRunner(bundle.graph(network, graph)) for network in NETWORKS}
+    return {network: CpuRunner(bundle.graph(network, graph)) for network in networks}
 
 
 def golden_deviations(models: Models) -> dict[str, float]:

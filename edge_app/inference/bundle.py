@@ -69,7 +69,11 @@ def graph_name(network: Network, graph: Graph) -> str:
 
 
 def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def open_bundle(folder: Path | None = None) -> Bundle:

@@ -26,6 +26,7 @@ def session_options() -> onnxruntime.SessionOptions:
 
 class CpuRunner:
     def __init__(self, graph: Path) -> None:
+        self.source = graph
         try:
             self._session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base

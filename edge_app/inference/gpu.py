@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import pycuda.driver as cuda
@@ -9,7 +10,7 @@ import tensorrt as trt
 
 from edge_app.common.errors import DeviceError
 from edge_app.inference.bundle import NETWORKS, Bundle, Network
-from edge_app.inference.plans import load_engine, logger
+from edge_app.inference.plans import load_engine, logger, plan_path
 from edge_app.inference.runner import Runner, Tensors
 
 
@@ -22,8 +23,8 @@ def present() -> bool:
 
 
 class TensorRtRunner:
-    def __init__(self, engine: Any, stream: Any) -> None:
-        self._engine, self._stream = engine, stream
+    def __init__(self, engine: Any, stream: Any, plan: Path) -> None:
+        self._engine, self._stream, self.source = engine, stream, plan
         self._context = engine.create_execution_context()
         if self._context is None:
             raise DeviceError("TensorRT could not start an engine. The GPU may be out of memory.")
@@ -71,7 +72,8 @@ def open_runners(bundle: Bundle) -> Iterator[dict[Network, Runner]]:
             gpu = "{} sm{}{}".format(device.name(), *device.compute_capability())
             runners: dict[Network, Runner] = {}
             for network in NETWORKS:
-                runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream)
+                plan = plan_path(bundle, network, gpu)
+                runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
                 stack.callback(runner.close)
             yield runners
     except cuda.Error as error:

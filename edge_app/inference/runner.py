@@ -1,5 +1,6 @@
 """The one interface to a network, whichever back end runs it."""
 
+from pathlib import Path
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ Tensors = dict[str, NDArray[Any]]
 
 
 class Runner(Protocol):
+    source: Path  # the graph or plan that it runs
     inputs: Tensors  # the runner's own buffers: fill them in place, then call `run`
 
     def run(self) -> Tensors:

@@ -1,8 +1,9 @@
-"""MOTChallenge text: another system's boxes in, our tracks out."""
+"""MOTChallenge text: another system's boxes and the truth in, our tracks out."""
 
 import math
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_app.common.errors import InputError, listed
 from edge_app.common.files import read_text
@@ -12,6 +13,14 @@ from edge_app.reid.detector import MOST_BOXES, Detection
 from edge_app.reid.result import Shown
 
 COLUMNS = "frame,id,left,top,width,height,score"
+
+
+class MotRow(NamedTuple):
+    frame: int
+    id: int  # -1 for none
+    box: Box
+    score: float
+    visit: int = -1
 
 
 class GivenBoxes:
@@ -31,41 +40,56 @@ class GivenBoxes:
 def read_boxes(path: Path) -> GivenBoxes:
     """Every box is taken as sure, whatever its score: other systems' scores are on other scales."""
     boxes: defaultdict[int, list[Detection]] = defaultdict(list)
-    problems = []
+    for row in read_rows(path):
+        if all(row.box != other.box for other in boxes[row.frame]):
+            boxes[row.frame].append(Detection(row.box, row.score))
+        if len(boxes[row.frame]) > MOST_BOXES:
+            raise InputError(f"{path} has over {MOST_BOXES} boxes in frame {row.frame}. Keep only the sure ones.")
+    return GivenBoxes(dict(boxes))
+
+
+def read_rows(path: Path) -> list[MotRow]:
+    rows, problems = [], []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         # A spreadsheet that separates with semicolons or tabs may write decimal commas.
         separator = next((mark for mark in ";\t," if line.count(mark) >= 5), None)
         cells = [cell.strip('" \t').replace(",", ".") for cell in line.split(separator)]
-        if not any(cells) or cells[0].lower() == "frame" or cells[0].startswith("#"):
-            continue
-        try:
-            frame, found = _row(cells)
-        except ValueError as error:
-            problems.append(f"line {number}: {error}")
-            continue
-        if all(found.box != other.box for other in boxes[frame]):
-            boxes[frame].append(found)
-        if len(boxes[frame]) > MOST_BOXES:
-            raise InputError(f"{path}, line {number}: frame {frame} has over {MOST_BOXES} boxes. Keep the sure ones.")
+        if any(cells) and cells[0].lower() != "frame" and not cells[0].startswith(("#", "sep=")):
+            try:
+                rows.append(_row(cells))
+            except ValueError as error:
+                problems.append(f"line {number}: {error}")
     if problems:
         raise InputError(f"Correct {path}, whose lines should read {COLUMNS}:{listed(problems)}")
-    return GivenBoxes(dict(boxes))
+    return rows
 
 
-def _row(cells: list[str]) -> tuple[int, Detection]:
+def _row(cells: list[str]) -> MotRow:
     try:
-        frame, left, top, width, height, score = values = [float(cell) for cell in [cells[0], *[*cells, "1"][2:7]]]
+        frame, left, top, width, height = numbers = [float(cell) for cell in (cells[0], *cells[2:6])]
+        score = float("".join(cells[6:7]) or 1)
     except ValueError:
         raise ValueError("it does not hold those numbers") from None
-    if not all(math.isfinite(value) and abs(value) < 1e9 for value in values):
+    if not all(math.isfinite(value) and abs(value) < 1e9 for value in (*numbers, score)):
         raise ValueError("a number is out of range")
     if frame < 1 or frame % 1:
         raise ValueError("frames are whole numbers that count from 1")
     if width < 1 or height < 1:
         raise ValueError("width and height are in pixels, and at least 1")
-    return int(frame), Detection(Box.from_size(left, top, width, height), score)
+    return MotRow(
+        int(frame), _whole(cells[1]), Box.from_size(left, top, width, height), score, _whole("".join(cells[7:8]))
+    )
 
 
-def track_line(frame: int, shown: Shown) -> str:
-    box = ",".join(f"{value:.2f}" for value in (shown.box.x0, shown.box.y0, shown.box.width, shown.box.height))
-    return f"{frame},{shown.polyp or -1},{box},{shown.score:.3f},-1,-1,-1\n"
+def _whole(cell: str) -> int:
+    digits = cell.partition(".")[0]
+    return int(digits) if digits.isdecimal() else -1
+
+
+def mot_line(row: MotRow) -> str:
+    box = ",".join(f"{value:.2f}" for value in (row.box.x0, row.box.y0, row.box.width, row.box.height))
+    return f"{row.frame},{row.id},{box},{row.score:.3f},{row.visit},-1,-1\n"
+
+
+def track_row(frame: int, shown: Shown) -> MotRow:
+    return MotRow(frame, shown.polyp or -1, shown.box, shown.score)

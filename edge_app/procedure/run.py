@@ -13,7 +13,7 @@ from edge_app.inference.backend import Models
 from edge_app.overlay.film import Film
 from edge_app.overlay.scene import SIZE, Scene, stage, state_of
 from edge_app.procedure.loop import play
-from edge_app.procedure.mot import GivenBoxes, track_line
+from edge_app.procedure.mot import GivenBoxes, mot_line, track_row
 from edge_app.record.report import report
 from edge_app.record.store import About, add_to_record, create_record, jpegs, read_record
 from edge_app.record.summary import summary
@@ -46,7 +46,7 @@ class Run:
             film = self._film(stack) if self.video else None
             for number, frame, result in chain([first], steps):
                 about.count(result.time + 1 / self.recording.rate, frame is None, result.redaction is not None)
-                tracks.writelines(track_line(number, shown) for shown in result.shown)
+                tracks.writelines(mot_line(track_row(number, shown)) for shown in result.shown)
                 if result.events:
                     add_to_record(record, about, result.events, jpegs(result.views))
                 if film:

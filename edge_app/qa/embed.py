@@ -1,97 +1,130 @@
-"""Embeds each segment of a pair set once, through the core's buffer and encoder."""
+"""Embeds each segment of a pair set once, through the core's buffer and encoder, on the device and in FP32."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from edge_app.common.errors import InputError, listed
+import cv2
+import numpy as np
+
+from edge_app.common.ahead import read_ahead
 from edge_app.frames.box import Box
-from edge_app.frames.host import HostFrame, read_image
-from edge_app.inference.backend import Models
-from edge_app.qa.pair_set import GivenView, PairSet
+from edge_app.inference.backend import Models, cpu_runners
+from edge_app.qa.footage import Look, Source, footage
+from edge_app.qa.pair_set import PairSet
+from edge_app.qa.segments import GivenView
+from edge_app.record.store import jpegs
 from edge_app.reid.buffer import TrackletBuffer, Vector
 from edge_app.reid.detector import Detector
 from edge_app.reid.encoder import Encoder
-from edge_app.reid.picture import picture_of_still
-from edge_app.reid.viewer import VIEW_SECONDS
-from edge_app.video.source import open_recording
+from edge_app.reid.scope import without_lettering
 
 Progress = Callable[[int, int], None]  # done, of
+PORTRAIT = (112, 112)
+SECOND_POLYP = 3  # looks. Fewer are stray boxes
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    embedding: Vector
+    fp32: Vector
+    histogram: Vector
+    features: Vector  # of the kept views, sharpest first
+    size: float  # the box's long side, as a share of the picture's width
+    portrait: bytes
 
 
 @dataclass
 class Embedded:
-    embeddings: dict[str, Vector] = field(default_factory=dict)
+    segments: dict[str, Segment] = field(default_factory=dict)
     unusable: dict[str, str] = field(default_factory=dict)  # segment: why
 
 
-def embed_segments(pair_set: PairSet, models: Models, progress: Progress) -> Embedded:
-    encoder, embedded = Encoder(models), Embedded()
-    buffers: defaultdict[str, TrackletBuffer] = defaultdict(TrackletBuffer)
-    by_file: defaultdict[Path, list[GivenView]] = defaultdict(list)
-    for view in pair_set.views:
-        by_file[view.path].append(view)
-    problems: list[str] = []
-    for done, (path, views) in enumerate(by_file.items(), 1):
-        for frame, shown in _frames(path, views, problems):
-            picture = picture_of_still(frame)
-            for view in shown:
-                box = view.box.within(Box(0, 0, *frame.size))
-                if box.area < view.box.area / 2:
-                    problems.append(f"{view.place}: the box lies outside the {frame.size[0]}x{frame.size[1]} image")
+@dataclass
+class _Growing:
+    """The views of one thing in a segment."""
+
+    buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
+    fp32: TrackletBuffer = field(default_factory=TrackletBuffer)
+    colours: np.ndarray = field(default_factory=lambda: np.zeros(512, np.float32))
+    sizes: list[float] = field(default_factory=list)
+
+
+class _Embedder:
+    def __init__(self, models: Models, problems: list[str]) -> None:
+        self.embedded, self._problems = Embedded(), problems
+        self._encoder, self._detector = Encoder(models), Detector(models)
+        self._fp32 = Encoder(Models(models.bundle, "cpu", cpu_runners(models.bundle, "fp32", ("encoder", "fusion"))))
+        self._thresholds = models.bundle.manifest.thresholds
+        self._growing: defaultdict[str, list[_Growing]] = defaultdict(list)
+        self._crowded: Counter[str] = Counter()
+
+    def look(self, look: Look) -> None:
+        found = None
+        for source in look.sources:
+            if isinstance(source, GivenView):
+                box = source.box.within(look.picture.screen)
+                if box.area >= source.box.area / 2:
+                    self._offer(source, look, box)
                 else:
-                    buffers[view.segment].offer(encoder.view(frame, picture, box))
-        progress(done, len(by_file))
-    for done, (name, path) in enumerate(pair_set.clips.items(), 1):
-        try:
-            if why := _search(path, models, buffers[name]):
-                embedded.unusable[name] = why
-        except InputError as error:
-            problems.append(f"segment '{name}': {error}")
-        progress(done, len(pair_set.clips))
-    if problems:
-        raise InputError(f"Correct these in {pair_set.path.parent}:{listed(problems)}")
-    embedded.embeddings = {name: encoder.fuse(buffers[name]) for name in buffers.keys() - embedded.unusable.keys()}
-    return embedded
+                    self._problems.append(
+                        "{}: the box lies outside the {}x{} image".format(source.place, *look.frame.size)
+                    )
+                continue
+            found = found or self._detector.find(look.frame, look.picture, self._thresholds.detect)
+            self._crowded[source.segment] += len(found.detections) > 1
+            if len(found.detections) == 1:
+                self._offer(source, look, found.detections[0].box)
+
+    def _offer(self, source: Source, look: Look, box: Box) -> None:
+        frame, picture, things = look.frame, look.picture, self._growing[source.segment]
+        view = self._encoder.view(frame, picture, box)
+        alike = (t for t in things if isinstance(source, GivenView) or t.buffer.distance(view) <= self._thresholds.cut)
+        if (thing := next(alike, None)) is None:
+            things.append(thing := _Growing())
+        if thing.buffer.offer(view) and view is thing.buffer.views[0]:
+            view.image = picture.cut(frame, view.region, PORTRAIT)
+        thing.fp32.offer(replace(view, features=self._fp32.features(frame, picture, box), image=None))
+        thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
+        thing.sizes.append(box.long_side / picture.box.width)
+
+    def finish(self, name: str) -> None:
+        things = sorted(self._growing.pop(name, []), key=lambda thing: -len(thing.sizes))
+        looks, crowded = [len(thing.sizes) for thing in things], self._crowded.pop(name, 0)
+        several = crowded + sum(looks[1:2])
+        if several > sum(looks[:1]) or several >= max(SECOND_POLYP, sum(looks[:1]) / 3):
+            self.embedded.unusable[name] = "the detector found several polyps"
+        elif not things:
+            self.embedded.unusable[name] = "the detector found no polyp"
+        else:
+            thing, views = things[0], things[0].buffer.views
+            portrait = next(
+                (view.image for view in views if view.image is not None), np.zeros((*PORTRAIT, 3), np.uint8)
+            )
+            self.embedded.segments[name] = Segment(
+                embedding=self._encoder.fuse(thing.buffer),
+                fp32=self._fp32.fuse(thing.fp32),
+                histogram=np.sqrt(thing.colours / thing.colours.sum()),
+                features=np.array([view.features for view in views], np.float16),
+                size=float(np.median(thing.sizes)),
+                portrait=jpegs({0: without_lettering(portrait)})[0],
+            )
 
 
-def _frames(path: Path, views: list[GivenView], problems: list[str]) -> Iterator[tuple[HostFrame, list[GivenView]]]:
-    wanted: defaultdict[int | None, list[GivenView]] = defaultdict(list)
-    for view in views:
-        wanted[view.frame].append(view)
-    try:
-        if None in wanted:
-            yield HostFrame([read_image(path)]), wanted.pop(None)
-        if wanted:
-            with closing(iter(open_recording(path))) as frames:
-                for number, frame in frames:
-                    if number in wanted:
-                        yield frame, wanted.pop(number)
-                    if not wanted:
-                        break
-        problems += [
-            f"{shown[0].place}: {path.name} has no readable frame {number}" for number, shown in wanted.items()
-        ]
-    except InputError as error:
-        problems.append(f"{views[0].place}: {error} (frame is empty for an image, and a number for a video)")
-
-
-def _search(path: Path, models: Models, buffer: TrackletBuffer) -> str | None:
-    """Fills `buffer` with views of a clip's polyp, or says why that would be a guess."""
-    detector, encoder = Detector(models), Encoder(models)
-    recording = open_recording(path)
-    # A folder may hold chosen views rather than consecutive frames, so each is looked at.
-    every = 1 if path.is_dir() else max(round(VIEW_SECONDS * recording.rate), 1)
-    alone = several = 0
-    for number, frame in recording:
-        if (number - 1) % every == 0:
-            picture = picture_of_still(frame)
-            found = detector.find(frame, picture, models.bundle.manifest.thresholds.detect).detections
-            alone, several = alone + (len(found) == 1), several + (len(found) > 1)
-            if len(found) == 1:
-                buffer.offer(encoder.view(frame, picture, found[0].box))
-    if several > alone:
-        return "the detector found several polyps"
-    return None if alone else "the detector found no polyp"
+def embed_segments(pair_set: PairSet, models: Models, progress: Progress) -> Embedded:
+    """Raises every problem of the set, in its tables and its pictures, in one go."""
+    embedder, waiting = _Embedder(models, pair_set.problems), Counter(source.segment for source in pair_set.sources)
+    done = 0
+    with closing(read_ahead(footage(pair_set))) as items:
+        for item in items:
+            if isinstance(item, Look):
+                embedder.look(item)
+                continue
+            for source in item:
+                waiting[source.segment] -= 1
+                if not waiting[source.segment]:
+                    embedder.finish(source.segment)
+                    progress(done := done + 1, len(waiting))
+    pair_set.refuse_problems()
+    return embedder.embedded

@@ -1,96 +1,130 @@
-"""Labelled pairs of segments, as pairs.csv and segments.csv give them."""
+"""Labelled pairs of segments, from a CSV file or a workbook."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_app.common.errors import InputError, listed
-from edge_app.common.files import beside
-from edge_app.common.tables import Row, number, read_table
-from edge_app.frames.box import Box
+from edge_app.common.tables import Row, find_table
+from edge_app.qa.segments import CORNERS, GivenView, Stretch, given_view, located, stretch
 
-LABELS = dict.fromkeys(("1", "same", "yes", "true"), 1) | dict.fromkeys(("0", "different", "no", "false"), 0)
-CORNERS = ("x0", "y0", "x1", "y1")
+LABELS: dict[str, int | None] = {
+    **dict.fromkeys(("1", "same", "yes", "y", "true"), 1),
+    **dict.fromkeys(("0", "different", "no", "n", "false"), 0),
+    **dict.fromkeys(("unsure", "?")),
+}
+NAMED = ("segment_a", "segment_b", "label")
+INLINE = ("start_a", "end_a", "start_b", "end_b", "label")
+VIEWS, STRETCHES = ("segment", "path", *CORNERS), ("segment", "video", "start", "end")
+PAIR_COLUMNS, VIEW_COLUMNS = (*NAMED, "procedure"), ("segment", "path", "frame", *CORNERS)  # as they are written
 
 
 class Pair(NamedTuple):
     a: str
     b: str
-    label: int
+    label: int | None  # None where the rater was unsure
+    label_2: int | None = None  # None also where there was no second rater
+    unsure_2: bool = False
+    procedure_a: str = ""
+    procedure_b: str = ""
 
 
-class GivenView(NamedTuple):
-    segment: str
-    path: Path
-    frame: int | None  # None in an image
-    box: Box
-    place: str  # the file and row that gave it
-
-
-@dataclass(frozen=True)
+@dataclass
 class PairSet:
-    path: Path
-    pairs: list[Pair]
-    views: list[GivenView]  # from segments.csv
-    clips: dict[str, Path]  # without one: each segment's clip or folder of frames
+    tables: list[Path]
+    pairs: list[Pair] = field(default_factory=list)
+    sources: list[GivenView | Stretch] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # raised later, together with those in the pictures
+
+    def refuse_problems(self) -> None:
+        if self.problems:
+            raise InputError(f"Correct these in {self.tables[0].parent.absolute()}:{listed(self.problems, most=200)}")
 
 
 def read_pair_set(path: Path) -> PairSet:
-    rows = read_table(path, ("segment_a", "segment_b", "label"))
-    problems = [] if rows else [f"{path.name} lists no pairs"]
-    names = {row.cells[column] for row in rows for column in ("segment_a", "segment_b")}
-    views, clips, table = [], {}, path.with_name("segments.csv")
-    if table.exists():
-        given = read_table(table, ("segment", "path", *CORNERS))
-        views = _views(table, [row for row in given if row.cells["segment"] in names], problems)
-        known, unknown = {row.cells["segment"] for row in given}, "is not in segments.csv"
-    else:
-        clips = {name: clip for name in sorted(names) if (clip := _clip(path, name))}
-        known, unknown = set(clips), "is not one clip or folder beside the file, and there is no segments.csv"
-
-    pairs = []
+    rows = find_table(path, NAMED, INLINE)
+    if not rows:
+        raise InputError(f"{path} has no pairs under a header with the columns {', '.join(NAMED)}. Add them.")
+    pair_set, defined = PairSet([path]), _definitions(path)
+    pair_set.tables += {table for found in defined.values() for table, _ in found} - {path}
+    videos: dict[str, str] = {}  # of the segments met so far
     labelled: defaultdict[frozenset[str], dict[int, int]] = defaultdict(dict)
     for row in rows:
-        a, b, label = (row.cells[column] for column in ("segment_a", "segment_b", "label"))
-        place = f"{path.name}, row {row.number}"
-        problems += [f"{place}: segment '{name}' {unknown}" for name in dict.fromkeys((a, b)) if name not in known]
-        if (value := LABELS.get(label.lower())) is None:
-            problems.append(f"{place}: the label '{label}' is not 1 (same) or 0 (different)")
-            continue
-        pairs.append(Pair(a, b, value))
-        labelled[frozenset((a, b))][value] = row.number
-        if other := labelled[frozenset((a, b))].get(1 - value):
-            problems.append(f"{place}: row {other} labels this pair the other way")
-    if problems:
-        raise InputError(f"Correct these in {path.parent}:{listed(problems)}")
-    return PairSet(path, pairs, views, clips)
-
-
-def _views(table: Path, rows: list[Row], problems: list[str]) -> list[GivenView]:
-    views = []
-    for row in rows:
-        place, path = f"{table.name}, row {row.number}", beside(table, row.cells["path"])
+        place, names = f"{path.name}, row {row.number}", [_name(row.cells, side) for side in "ab"]
+        for name in names:
+            if name not in videos:
+                videos[name] = _add_segment(pair_set, name, place, defined)
         try:
-            box = Box(*(number(row.cells[corner]) for corner in CORNERS))
-            frame = number(row.cells["frame"]) if row.cells.get("frame") else None
-        except ValueError:
-            problems.append(f"{place}: frame, x0, y0, x1 and y1 must be numbers")
+            label, second = label_of(row.cells["label"]), row.cells.get("label_2")
+            label_2 = label_of(second) if second else None
+        except ValueError as error:
+            pair_set.problems.append(f"{place}: {error}")
             continue
-        if not path.is_file():
-            problems.append(f"{place}: {path} is missing")
-        if min(box.width, box.height) < 1:
-            problems.append(f"{place}: x1 and y1 must be at least a pixel beyond x0 and y0")
-        if frame is not None and (frame < 1 or frame % 1):
-            problems.append(f"{place}: frames are whole numbers that count from 1")
-        views.append(GivenView(row.cells["segment"], path, None if frame is None else int(frame), box, place))
-    return views
+        if label is not None:
+            labelled[frozenset(names)][label] = row.number
+            if other := labelled[frozenset(names)].get(1 - label):
+                pair_set.problems.append(f"{place}: row {other} labels this pair the other way")
+        named = row.cells.get("procedure") or row.cells.get("procedure_a")
+        procedures = (named, row.cells.get("procedure_b") or named) if named else [videos[name] for name in names]
+        pair_set.pairs.append(Pair(names[0], names[1], label, label_2, bool(second) and label_2 is None, *procedures))
+    return pair_set
 
 
-def _clip(pairs: Path, name: str) -> Path | None:
-    """A clip may be named without its extension."""
-    path = beside(pairs, name)
-    if name and path.exists():
-        return path
-    found = [other for other in path.parent.glob("*.*") if other.stem == path.name and other != pairs]
-    return found[0] if name and len(found) == 1 else None
+def label_of(cell: str) -> int | None:
+    if (word := re.sub(r"(?<=^[01])[.,]0+$", "", cell.lower())) not in LABELS:
+        raise ValueError(f"the label '{cell}' is not same, different or unsure")
+    return LABELS[word]
+
+
+def _name(cells: dict[str, str], side: str) -> str:
+    if f"start_{side}" not in cells:
+        return cells[f"segment_{side}"]
+    video = cells.get(f"video_{side}") or cells.get("video") or cells.get("video_a", "")
+    return ",".join([video, *(cells.get(f"{end}_{side}", "").replace(",", ".") for end in ("start", "end"))])
+
+
+def _definitions(pairs: Path) -> dict[str, list[tuple[Path, Row]]]:
+    """From another sheet of the workbook, or else from segments.csv or segments.xlsx beside the file."""
+    own = [pairs] if pairs.suffix.lower() in (".xlsx", ".xlsm") else []
+    defined = defaultdict(list)
+    for table in [*own, *filter(Path.exists, map(pairs.with_name, ("segments.csv", "segments.xlsx")))]:
+        rows = find_table(table, VIEWS, STRETCHES)
+        if rows is None and table != pairs:
+            raise InputError(
+                f"{table} needs a header with {', '.join(VIEWS)}, or with {', '.join(STRETCHES)}. Add one."
+            )
+        for row in rows or ():
+            defined[row.cells["segment"]].append((table, row))
+        if rows is not None:
+            break
+    return dict(defined)
+
+
+def _add_segment(pair_set: PairSet, name: str, place: str, defined: dict[str, list[tuple[Path, Row]]]) -> str:
+    """Returns the video that the segment is a part of, which then stands for its procedure."""
+    pairs, before = pair_set.tables[0], len(pair_set.sources)
+    for table, row in defined.get(name, []):
+        cells, where = row.cells, f"{table.name}, row {row.number}"
+        try:
+            if set(VIEWS) <= cells.keys():
+                pair_set.sources.append(given_view(name, where, table, cells))
+            else:
+                pair_set.sources.append(stretch(name, where, table, cells["video"], cells["start"], cells["end"]))
+        except ValueError as error:
+            pair_set.problems.append(f"{where}: {error}")
+    if name not in defined:
+        try:
+            if parts := re.fullmatch(r"(.*),\s*([\d:;.]*)\s*,\s*([\d:;.]*)", name):
+                pair_set.sources.append(stretch(name, place, pairs, parts[1].strip(), parts[2], parts[3]))
+            elif defined:
+                raise ValueError("it is not in the table of segments")
+            else:
+                pair_set.sources.append(Stretch(name, place, located(pairs, name)))
+        except ValueError as error:
+            pair_set.problems.append(f"{place}: segment '{name}': {error}")
+    parts_of = [
+        s.path for s in pair_set.sources[before:] if (s.frame if isinstance(s, GivenView) else s.start or s.end)
+    ]
+    return str(parts_of[0]) if parts_of else ""

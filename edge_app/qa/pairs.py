@@ -1,70 +1,86 @@
-"""How well a bundle tells the same polyp from a different one."""
+"""Is this device, with this bundle, as accurate on these pairs as it should be?"""
 
-from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from sklearn.metrics import roc_auc_score
+import numpy as np
 
 from edge_app.common.files import write_json, write_whole
-from edge_app.common.pages import render
-from edge_app.common.tables import write_table
-from edge_app.inference.backend import Models
-from edge_app.inference.bundle import Thresholds
-from edge_app.qa.embed import Embedded, Progress, embed_segments
-from edge_app.qa.pair_set import PairSet
-
-DECISIONS = ("same", "undecided", "different")
-
-
-class Score(NamedTuple):
-    segment_a: str
-    segment_b: str
-    label: int
-    distance: float | None  # None where a segment is unusable
-    decision: str
+from edge_app.inference.backend import Models, golden_deviations
+from edge_app.qa.analysis import Analysis
+from edge_app.qa.embed import Progress, embed_segments
+from edge_app.qa.metrics import mean
+from edge_app.qa.pair_set import Pair, PairSet
+from edge_app.qa.pairs_page import pairs_page
+from edge_app.qa.provenance import provenance
+from edge_app.qa.scores import ABLATIONS, METHODS, Scores, score, write_scores
+from edge_app.qa.speed import measure_speed
+from edge_app.qa.verdict import Limits, judge, junit
 
 
-def score_pairs(pair_set: PairSet, embedded: Embedded, thresholds: Thresholds) -> list[Score]:
-    scores = []
-    for pair in pair_set.pairs:
-        a, b = embedded.embeddings.get(pair.a), embedded.embeddings.get(pair.b)
-        distance = None if a is None or b is None else round(max(1 - float(a @ b), 0.0), 6)
-        scores.append(Score(*pair, distance, _decision(distance, thresholds)))
-    return scores
+@dataclass(frozen=True)
+class PairCheck:
+    pair_set: PairSet
+    limits: Limits
+    earlier: Scores | None = None
+    ablate: bool = False
+
+    def through(self, models: Models, out: Path, progress: Progress) -> dict[str, Any]:
+        pairs, thresholds = self.pair_set.pairs, models.bundle.manifest.thresholds
+        embedded = embed_segments(self.pair_set, models, progress)
+        scores = score(pairs, embedded, thresholds)
+        methods = METHODS | (ABLATIONS if self.ablate else {})
+        others = {name: score(pairs, embedded, thresholds, method) for name, method in methods.items()}
+        others |= {"earlier": self.earlier} if self.earlier else {}
+
+        analysis = Analysis(pairs, scores)
+        figures = analysis.ranking_figures()
+        comparisons: dict[str, dict[str, Any]] = {name: analysis.compared_with(other) for name, other in others.items()}
+        comparisons["fp32"] |= _against_fp32(analysis, scores, others["fp32"])
+        if self.earlier:
+            comparisons["earlier"]["changed"] = _changed(pairs, scores, self.earlier)
+        golden = float(np.max(list(golden_deviations(models).values())))
+        result = {
+            "auc": figures["auc"]["value"],
+            "pairs": len(pairs),
+            "unsure_pairs": int(np.isnan(analysis.labels).sum()),
+            "unscored_pairs": int((~analysis.scored).sum()),
+            "unusable_segments": embedded.unusable,
+            "notices": analysis.notices(),
+            "resampled": {"unit": analysis.bootstrap.unit, "count": analysis.bootstrap.units},
+            "figures": figures,
+            "thresholds": {"same": thresholds.same, "new": thresholds.new},
+            "confusion": analysis.confusion(),
+            **analysis.bands(embedded),
+            "kappa": analysis.agreement(),
+            "comparisons": comparisons,
+            "golden_error": golden if np.isfinite(golden) else None,
+            "speed": measure_speed(models),
+            "provenance": provenance(
+                models, [*self.pair_set.tables, *(source.path for source in self.pair_set.sources)]
+            ),
+        }
+        verdicts = judge(result, self.limits)
+        result = {"passed": all(verdict["passed"] for verdict in verdicts.values()), "verdicts": verdicts} | result
+        write_scores(out / "scores.csv", pairs, scores)
+        write_whole(out / "junit.xml", junit(verdicts))
+        write_whole(out / "report.html", pairs_page(result, pairs, embedded, scores, others["colour_histogram"]))
+        write_json(out / "result.json", result)
+        return result
 
 
-def _decision(distance: float | None, thresholds: Thresholds) -> str:
-    if distance is None or thresholds.same < distance < thresholds.new:
-        return "undecided"
-    return "same" if distance <= thresholds.same else "different"
-
-
-def auc(scores: list[Score]) -> float | None:
-    scored = [(score.label, -score.distance) for score in scores if score.distance is not None]
-    return float(roc_auc_score(*zip(*scored, strict=True))) if len({label for label, _ in scored}) == 2 else None
-
-
-def check_pairs(pair_set: PairSet, models: Models, out: Path, progress: Progress) -> dict[str, Any]:
-    embedded = embed_segments(pair_set, models, progress)
-    thresholds = models.bundle.manifest.thresholds
-    scores = score_pairs(pair_set, embedded, thresholds)
-    counts = Counter((score.label, score.decision) for score in scores)
-    result = {
-        "auc": auc(scores),
-        "pairs": len(scores),
-        "unscored_pairs": sum(score.distance is None for score in scores),
-        "unusable_segments": embedded.unusable,
-        "decisions": {
-            name: {decision: counts[label, decision] for decision in DECISIONS}
-            for name, label in (("labelled_same", 1), ("labelled_different", 0))
-        },
-        "thresholds": {"same": thresholds.same, "new": thresholds.new},
-        "bundle": models.bundle.hash,
-        "backend": models.backend,
+def _against_fp32(analysis: Analysis, ours: Scores, fp32: Scores) -> dict[str, Any]:
+    opposed = (ours.decisions != fp32.decisions) & (ours.decisions != "undecided") & (fp32.decisions != "undecided")
+    return {
+        "distance_error": analysis.bootstrap.figure(mean(np.abs(ours.distances - fp32.distances), analysis.scored)),
+        "decisions_reversed": analysis.share(opposed, analysis.scored),
     }
-    write_table(out / "scores.csv", Score._fields, scores)
-    write_json(out / "result.json", result)
-    wrong = sorted((s for s in scores if s.decision == "same" and not s.label), key=lambda score: score.distance or 0)
-    write_whole(out / "report.html", render("qa/pairs.html", **result, false_same=wrong))
-    return result
+
+
+def _changed(pairs: list[Pair], now: Scores, earlier: Scores) -> list[dict[str, Any]]:
+    return [
+        {"segment_a": pair.a, "segment_b": pair.b, "label": pair.label, "earlier": was, "now": is_now}
+        for pair, was, is_now in zip(pairs, earlier.decisions.tolist(), now.decisions.tolist(), strict=True)
+        if was != is_now
+    ]

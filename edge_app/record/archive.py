@@ -29,6 +29,12 @@ class Archive:
             raise InputError(f"There is no record {code} in {self.folder}. 'polyp-reid records list' shows them.")
         return path
 
+    def locate(self, given: Path) -> Path:
+        """A record's own file, the folder of a run, or a code."""
+        if given.is_dir():
+            return given / "record.sqlite"
+        return self.find(str(given)) if CODE.fullmatch(str(given)) and not given.exists() else given
+
     def find_closed(self, code: str) -> Path:
         """A damaged record counts as closed, so that it can be deleted."""
         path, is_open = self.find(code), False

@@ -133,6 +133,8 @@ def _writing(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    if not path.exists():
+        raise InputError(f"The record {path} does not exist.")
     try:
         with _connect(path) as database:
             database.execute("BEGIN")  # one moment of a record that may still be growing

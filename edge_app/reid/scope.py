@@ -110,7 +110,7 @@ class Scope:
         share = changed[self.picture.mask > 0].mean() if self.picture else changed.mean()
         if share >= ALIVE:  # else the reference stays, so that a slow drift adds up
             self._before, self._alive = thumbnail, frame.time
-        strokes = _strongest(cv2.morphologyEx(thumbnail, cv2.MORPH_TOPHAT, STROKE)) > STROKE_CONTRAST
+        strokes = _strokes(thumbnail)
         self._strokes = np.where(strokes, np.minimum(self._strokes + 1, TEXT_MEMORY), np.maximum(self._strokes, 1) - 1)
         steady, tight = self._outlines(thumbnail, changed, share)
         if steady is not None:
@@ -147,6 +147,15 @@ class Scope:
             return False
         box = Picture.of_mask(now, self.size).box
         return box.area - box.within(self.picture.box).area > MOVED * self.picture.screen.area
+
+
+def without_lettering(view: Image) -> Image:
+    """For a view on its own, where text cannot be told from glints by staying put: both are painted over."""
+    return cv2.copyTo(cv2.blur(view, (15, 15)), cv2.dilate(_strokes(view).view(np.uint8), STROKE), view.copy())
+
+
+def _strokes(image: Image) -> Image:
+    return _strongest(cv2.morphologyEx(image, cv2.MORPH_TOPHAT, STROKE)) > STROKE_CONTRAST
 
 
 def _strongest(image: Image) -> Image:

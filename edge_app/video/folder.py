@@ -17,14 +17,14 @@ class FrameFolder:
         files = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")]
         if not files:
             raise InputError(f"{folder} holds no images. Give a video file or the folder that holds the frames.")
-        self._folder, self._files = folder, sorted(files, key=_in_counting_order)
+        self._folder, self.files = folder, sorted(files, key=_in_counting_order)
         self.rate = rate or DEFAULT_RATE
         self.expected: int | None = len(files)
         self.frames = self.damaged = 0
         self.broken = False
 
     def __iter__(self) -> Generator[tuple[int, HostFrame], None, None]:
-        for number, path in enumerate(self._files, 1):
+        for number, path in enumerate(self.files, 1):
             self.frames = number
             try:
                 frame = HostFrame([read_image(path)], (number - 1) / self.rate)

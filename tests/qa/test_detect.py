@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from edge_app.qa.coco import Annotation, LabelledImage
-from edge_app.qa.detect import average_precision
+from edge_app.qa.detect import average_precision, sensitivity_curve
 from tests.support import phantom, polyp_reid, read_json
 
 HIT, MISS = [0, 0, 10, 10], [50, 50, 10, 10]
@@ -19,6 +19,13 @@ def test_average_precision_worked_out_by_hand(ranked, ap50):
     images = [LabelledImage(id, Path(), [Annotation(image_id=id, bbox=HIT)]) for id in (1, 2)]
     found = [{"image_id": id, "bbox": box, "score": 0.9 - rank / 10} for rank, (id, box) in enumerate(ranked)]
     assert average_precision(images, found)["ap50"] == pytest.approx(ap50)
+
+
+def test_sensitivity_against_false_boxes_worked_out_by_hand():
+    images = [LabelledImage(id, Path(), [Annotation(image_id=id, bbox=HIT)]) for id in (1, 2)]
+    ranked = [(1, HIT, 0.9), (1, HIT, 0.8), (2, MISS, 0.7), (2, HIT, 0.7)]
+    curve = sensitivity_curve(images, [{"image_id": id, "bbox": box, "score": score} for id, box, score in ranked])
+    assert curve[1:].tolist() == [[0.9, 0, 0.5], [0.8, 0.5, 0.5], [0.7, 1, 1]]
 
 
 def write_coco(folder):

@@ -1,0 +1,53 @@
+"""The pair check's report: its curves, histograms and worst errors."""
+
+from typing import Any
+
+import numpy as np
+
+from edge_app.common.pages import render
+from edge_app.qa.embed import Embedded
+from edge_app.qa.metrics import Ranking
+from edge_app.qa.pair_set import Pair
+from edge_app.qa.scores import Scores
+
+WORST = 8
+BIN = 0.025
+
+
+def pairs_page(result: dict[str, Any], pairs: list[Pair], embedded: Embedded, scores: Scores, floor: Scores) -> str:
+    labels, distances = np.array([pair.label for pair in pairs], float), scores.distances
+    reach = float(np.ceil(4 * np.nanmax([*distances, 1.0])) / 4)
+    edges = np.arange(0, reach + BIN / 2, BIN)
+    counts = {
+        name: np.histogram(distances[labels == label], edges)[0] for name, label in (("same", 1), ("different", 0))
+    }
+    shares = {name: found / max(found.sum(), 1) for name, found in counts.items()}
+    tallest = max(float(np.max(list(shares.values()))), 0.01)
+    order = [index for index in np.argsort(distances).tolist() if np.isfinite(distances[index])]
+
+    def worst(indices: list[int], label: int, right: str) -> list[dict[str, Any]]:
+        wrong = [index for index in indices if labels[index] == label and scores.decisions[index] != right][:WORST]
+        return [{"pair": pairs[i], "distance": distances[i], "decision": scores.decisions[i]} for i in wrong]
+
+    return render(
+        "qa/pairs.html",
+        **result,
+        curves={"This device": _roc(scores, labels), "Colour histogram": _roc(floor, labels)},
+        reach=reach,
+        tallest=tallest,
+        # As outlines in the unit square.
+        histograms={
+            name: np.column_stack([edges.repeat(2) / reach, [0, *found.repeat(2) / tallest, 0]])
+            for name, found in shares.items()
+        },
+        errors={
+            "Different polyps that came closest": worst(order, 0, "different"),
+            "Same polyps that were furthest apart": worst(order[::-1], 1, "same"),
+        },
+        segments=embedded.segments,
+    )
+
+
+def _roc(scores: Scores, labels: np.ndarray) -> np.ndarray:
+    points = np.concatenate(Ranking(scores.distances, labels).roc(np.ones((1, len(labels))))).T
+    return np.unique(points[np.isfinite(points).all(1)].round(3), axis=0)
