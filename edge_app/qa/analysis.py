@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_app.qa.bootstrap import Bootstrap, Figure
 from edge_app.qa.embed import Embedded
-from edge_app.qa.metrics import Ranking, kappa, mean
+from edge_app.qa.metrics import Ranking, kappa
 from edge_app.qa.pair_set import Pair
 from edge_app.qa.scores import DECISIONS, Scores
 
@@ -25,9 +25,6 @@ class Analysis:
     def auc(self, ranking: Ranking) -> Figure:
         return self.bootstrap.figure(ranking.auc, min(ranking.same, ranking.different))
 
-    def share(self, hits: np.ndarray, among: np.ndarray) -> Figure:
-        return self.bootstrap.figure(mean(hits, among), int(among.sum()))
-
     def ranking_figures(self) -> dict[str, Figure]:
         ranking, figure = self.ranking, self.bootstrap.figure
         return {
@@ -42,7 +39,10 @@ class Analysis:
         decided = {decision: self._scores.decisions == decision for decision in DECISIONS}
         return {
             f"labelled_{kind}": {
-                decision: {"pairs": int((hits & among & self.scored).sum()), **self.share(hits, among & self.scored)}
+                decision: {
+                    "pairs": int((hits & among & self.scored).sum()),
+                    **self.bootstrap.share(hits, among & self.scored),
+                }
                 for decision, hits in decided.items()
             }
             for kind, among in kinds.items()
@@ -67,8 +67,8 @@ class Analysis:
             "same_pairs": ranking.same,
             "different_pairs": ranking.different,
             "auc": self.auc(ranking),
-            "true_same": self.share(same, among & (self.labels == 1)),
-            "false_same": self.share(same, among & (self.labels == 0)),
+            "true_same": self.bootstrap.share(same, among & (self.labels == 1)),
+            "false_same": self.bootstrap.share(same, among & (self.labels == 0)),
         }
 
     def agreement(self) -> dict[str, Any]:

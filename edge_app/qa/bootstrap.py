@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse import coo_array, csgraph
 
-from edge_app.qa.metrics import Metric
+from edge_app.qa.metrics import Metric, mean
 from edge_app.qa.pair_set import Pair
 
 RESAMPLES = 1000
@@ -30,24 +30,37 @@ class Bootstrap:
         self._a, self._b = _numbered(procedures) if self.unit == "procedures" else _polyps(pairs)
         self.units = units = int(max(self._a.max(), self._b.max())) + 1
         # Plain percentiles are too narrow with few units, in just the way that Student's t corrects.
-        spread = np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, TAIL) if units > 1 else -np.inf
-        self._tail = float(special.ndtr(spread))
+        self._spread = np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, TAIL) if units > 1 else -np.inf
+        self._tail = float(special.ndtr(self._spread))
         rng = np.random.default_rng(0)
         self._draws = np.array(
             [np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)], np.uint8
         )
 
     def figure(self, metric: Metric, trials: int | None = None) -> Figure:
-        """For a share, `trials` is how many pairs it rests on: resampling 0 out of 20 only ever gives 0."""
+        """For a metric from 0 to 1, `trials` is how many pairs it rests on, in case every resample agrees."""
         value = float(metric(np.ones((1, len(self._a))))[0])
         if np.isnan(value):
             return Figure(value=None, low=None, high=None)
         parts = np.array_split(self._draws, min(1 + RESAMPLES * len(self._a) // CELLS, RESAMPLES))
-        values = np.concatenate([metric(self._weights(draws)) for draws in parts])
-        low, high = np.quantile(np.append(values[np.isfinite(values)], value), (self._tail, 1 - self._tail)).tolist()
-        if trials and high - low < 1e-9:
-            low, high = _exact(value, trials)
-        return Figure(value=value, low=min(low, value), high=max(high, value))
+        values = np.concatenate([[value], *(metric(self._weights(draws)) for draws in parts)])
+        values = values[np.isfinite(values)]
+        bounds = [value, *np.quantile(values, (self._tail, 1 - self._tail)).tolist()]
+        if trials and np.ptp(bounds) < 1e-9:
+            bounds += _exact(value, trials)
+        elif trials and 0 < value < 1 and self.units > 1:
+            # Near 0 or 1, resamples lean towards the bound. On the logit scale they do not.
+            reach = self._spread * values.std() / (value * (1 - value))
+            bounds += special.expit(special.logit(value) + np.array([reach, -reach])).tolist()
+        return Figure(value=value, low=min(bounds), high=max(bounds))
+
+    def share(self, hits: np.ndarray, among: np.ndarray) -> Figure:
+        """Never narrower than if the pairs were independent."""
+        found = self.figure(mean(hits, among), trials := int(among.sum()))
+        if found["value"] is None or found["low"] is None or found["high"] is None:
+            return found
+        low, high = _exact(found["value"], trials)
+        return Figure(value=found["value"], low=min(found["low"], low), high=max(found["high"], high))
 
     def _weights(self, draws: np.ndarray) -> np.ndarray:
         """A pair across two units comes once for each way of picking them."""

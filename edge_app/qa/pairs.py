@@ -74,7 +74,7 @@ def _against_fp32(analysis: Analysis, ours: Scores, fp32: Scores) -> dict[str, A
     opposed = (ours.decisions != fp32.decisions) & (ours.decisions != "undecided") & (fp32.decisions != "undecided")
     return {
         "distance_error": analysis.bootstrap.figure(mean(np.abs(ours.distances - fp32.distances), analysis.scored)),
-        "decisions_reversed": analysis.share(opposed, analysis.scored),
+        "decisions_reversed": analysis.bootstrap.share(opposed, analysis.scored),
     }
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_
 from edge_app.common.machine import power_mode
 from edge_app.common.settings import read_settings
 from edge_app.qa.bootstrap import Bootstrap
-from edge_app.qa.metrics import Ranking, kappa, mean
+from edge_app.qa.metrics import Ranking, kappa
 from edge_app.qa.pair_set import Pair
 from edge_app.qa.verdict import Limits
 from tests.support import ROOT
@@ -52,14 +52,14 @@ def test_the_interval_covers_the_true_auc_about_95_times_in_100(procedures, acro
         shifts = rng.normal(0, spread, (2, procedures))[labels.astype(int)]
         shift = (shifts[np.arange(444), own] + shifts[np.arange(444), other]) / np.where(own == other, 2, 2**0.5)
         distances = rng.normal(size=444) + shift - labels * norm.ppf(0.8) * (2 + 2 * spread**2) ** 0.5
-        figure = bootstrap.figure(Ranking(distances, labels).auc)
+        figure = bootstrap.figure(Ranking(distances, labels).auc, 222)
         covered.append(figure["low"] <= 0.8 <= figure["high"])
     assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_no_errors_in_a_few_pairs_is_not_certainty():
     bootstrap = Bootstrap([Pair(f"a{n}", f"b{n}", 0) for n in range(20)])
-    figure = bootstrap.figure(mean(np.zeros(20), np.ones(20, bool)), trials=20)
+    figure = bootstrap.share(np.zeros(20), np.ones(20, bool))
     assert list(figure.values()) == pytest.approx([0, *binomtest(0, 20).proportion_ci()])
 
 

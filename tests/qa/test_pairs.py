@@ -71,7 +71,8 @@ def test_one_class_cannot_pass_and_the_page_shows_false_matches_with_their_names
 
 def test_the_page_has_the_verdict_first_and_prints(tmp_path, open_page):
     write_segments(tmp_path)
-    pairs = "segment_a,segment_b,label,label_2,procedure,procedure_b\n<b>,007,no,0,A,B\n007,=1+1,yes,1,A,\n<b>,=1+1,unsure,?,A,\n"
+    header = "segment_a,segment_b,label,label_2,procedure,procedure_b\n"
+    pairs = header + "<b>,007,no,0,A,B\n007,=1+1,yes,1,A,\n<b>,=1+1,unsure,?,A,\n"
     rows, result = scored(tmp_path, pairs, "--ablate")
     assert (rows[3][2], result["unsure_pairs"], result["kappa"]["rater_1_and_rater_2"]["value"]) == ("unsure", 1, 1)
     assert len(result["comparisons"]) == 6
