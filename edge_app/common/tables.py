@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -77,5 +78,5 @@ def inert(cell: object) -> object:
 
 
 def _plain(cell: str) -> str:
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFC", cell.strip())  # macOS spells accents in two parts
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell

@@ -73,7 +73,7 @@ def read_pair_set(path: Path) -> PairSet:
 
 
 def label_of(cell: str) -> int | None:
-    if (word := re.sub(r"(?<=^[01])[.,]0+$", "", cell.lower())) not in LABELS:
+    if (word := re.sub(r"(?<=^[01])([.,]0+)?(e\+0+)?$", "", cell.lower())) not in LABELS:
         raise ValueError(f"the label '{cell}' is not same, different or unsure")
     return LABELS[word]
 

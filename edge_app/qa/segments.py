@@ -69,15 +69,14 @@ def stretch(segment: str, place: str, table: Path, video: str, start: str, end: 
 
 def located(table: Path, name: str) -> Path:
     """Its extension may be left out, and macOS may have stored its accents differently."""
-    path = beside(table, name)
-    if name and path.exists():
-        return path
+    path, decomposed = beside(table, name), beside(table, unicodedata.normalize("NFD", name))
+    if name and (exact := next(filter(Path.exists, (path, decomposed)), None)):
+        return exact
 
     def spelt(text: str) -> str:
         return unicodedata.normalize("NFC", text).casefold()
 
-    spellings = (beside(table, unicodedata.normalize(form, name)).parent for form in ("NFC", "NFD"))
-    folder = next((folder for folder in spellings if folder.is_dir()), None)
+    folder = next(filter(Path.is_dir, (path.parent, decomposed.parent)), None)
     others = [other for other in folder.iterdir() if other != table] if name and folder else []
     found = [other for other in others if spelt(path.name) in (spelt(other.name), spelt(other.stem))]
     if len(found) != 1:

@@ -25,7 +25,8 @@ class Pipeline:
     ) -> None:
         """Give `absence` where the patient may change, and `gallery` to resume a procedure."""
         self.gallery = gallery or Gallery()
-        self._scope, self._absence, self._doubted = scope, absence, False
+        self._scope, self._absence = scope, absence
+        self._doubted = absence is not None and absence.seconds >= DOUBT_SECONDS
         self._thresholds = models.bundle.manifest.thresholds
         self._detector, encoder = Detector(models), Encoder(models)
         self._tracker = Tracker(max(self.gallery.sightings, default=0))

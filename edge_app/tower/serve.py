@@ -4,9 +4,9 @@ import fcntl
 import logging
 import os
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from threading import Event
 
 import cv2
 
@@ -31,8 +31,9 @@ log = logging.getLogger(__name__)
 PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
-def serve(config: Config, stop: Event) -> None:
+def serve(config: Config, stop: threading.Event) -> None:
     """Until `stop` is set, or a file that is the source ends."""
+    threading.excepthook = _die
     cv2.setNumThreads(1)  # the service's own threads fill the cores, and a shared pool would make them wait
     bundle, feed, health = open_bundle(config.bundle), Feed(config.source, config.capture, config.paced), Health()
     with ExitStack() as stack:
@@ -60,6 +61,12 @@ def serve(config: Config, stop: Event) -> None:
         service.run(stop)
     if recorder.unwritten:
         raise DeviceError(f"Records could not be written to {config.data_dir}. Free or replace the disk.")
+
+
+def _die(failure: threading.ExceptHookArgs) -> None:
+    """Without its display thread, say, the service would show an old picture as live. systemd starts a whole one."""
+    log.error("A part of the service has failed", exc_info=failure.exc_value)
+    os._exit(DeviceError.exit_status)
 
 
 def _lock(data_dir: Path, stack: ExitStack) -> None:

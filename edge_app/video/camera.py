@@ -16,7 +16,7 @@ from edge_app.video.jetson import jetson_frames
 from edge_app.video.planes import Colour, Unpacker
 from edge_app.video.signal import SignalError
 
-ADDRESS = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
+ADDRESS = re.compile(r"(?!file:)[a-z][a-z0-9+]*://", re.IGNORECASE)
 CARD = re.compile(r"video[0-9]+|.*-video-index[0-9]+")
 TIMEOUTS = (5.0, 1.0)  # seconds to open, and to read
 QUICK_START = {"analyzeduration": "200000", "fpsprobesize": "0"}

@@ -11,6 +11,7 @@ from edge_app.common.tables import number, read_table, write_table
         "\ufeffname;x\r\n007;1,5\r\n;\r\nÉva;2\r\n",
         "Site A, March\n\nX , Name\n1.5, 007\n2,Éva",
         'sep=,\nname,x,note\n"007","1,5","a; b"\nÉva,2\n',
+        "name,x\n007,1.5\nE\u0301va,2\n",
         "name\tx\r007\t1.5\rÉva\t2\r",
     ],
 )

@@ -11,9 +11,11 @@ from fractions import Fraction
 from itertools import count
 
 import av
+import numpy as np
 import yaml
 
 from edge_app.common.errors import DeviceError
+from edge_app.overlay.renderer import BADGES
 from edge_app.tower.control import ask
 from tests.support import COMMAND, WALL, polyp_reid, screens
 
@@ -24,6 +26,12 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return found
+
+
+def badge(picture):
+    return next(
+        (state for state, colour in BADGES.items() if np.abs(picture[714, 144] - np.array(colour)).max() < 25), None
+    )
 
 
 class Tower:
@@ -58,10 +66,10 @@ class Tower:
     def log(self):
         return "".join(line for _, line in self.lines)
 
-    def status(self):
+    def status(self, may_have_ended=False):
         with suppress(DeviceError):
             return ask(self.socket, {"command": "status"})
-        assert self.process.poll() is None, self.log
+        assert may_have_ended or self.process.poll() is None, self.log
         return {}
 
     def procedure(self):

@@ -14,11 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-from edge_app.overlay.renderer import BADGES
 from edge_app.overlay.scene import SIZE, STAGE
 from edge_app.tower.control import ask
 from tests.support import AGAIN, FIRST, OTHER, STANDINS, WALL, polyp_reid, read_json, read_video
-from tests.tower.rig import Signal, until
+from tests.tower.rig import Signal, badge, until
 
 
 def show(service, signal, stretch, number):
@@ -27,12 +26,6 @@ def show(service, signal, stretch, number):
     time.sleep(0.5)  # long enough for the tracklet to end
     signal.showing = stretch
     service.sees(number)
-
-
-def badge(picture):
-    return next(
-        (state for state, colour in BADGES.items() if np.abs(picture[714, 144] - np.array(colour)).max() < 25), None
-    )
 
 
 def test_a_lost_signal_is_shown_and_comes_back_at_another_size_with_the_same_numbers(tower, signal, tmp_path):
