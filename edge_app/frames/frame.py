@@ -21,7 +21,7 @@ class Frame(Protocol):
     def size(self) -> Size: ...
 
     def thumbnail(self) -> Image:
-        """The whole frame, THUMBNAIL_SIDE pixels on its long side."""
+        """The whole frame, at most THUMBNAIL_SIDE pixels on its long side."""
 
     def sample(self, box: Box, size: Size, into: Image | None = None) -> Image:
         """`box` scaled to `size`, black where it leaves the frame."""

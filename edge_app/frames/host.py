@@ -33,13 +33,13 @@ class HostFrame:
         self._whole = Box(0, 0, *self.size)
 
     def thumbnail(self) -> Image:
-        scale = THUMBNAIL_SIDE / max(self.size)
+        scale = min(THUMBNAIL_SIDE / max(self.size), 1)
         return self.sample(self._whole, (max(round(self.size[0] * scale), 1), max(round(self.size[1] * scale), 1)))
 
     def sample(self, box: Box, size: Size, into: Image | None = None) -> Image:
         image = np.empty((size[1], size[0], 3), np.uint8) if into is None else into
-        image.fill(0)
-        seen = box.within(self._whole)
+        if (seen := box.within(self._whole)) != box:
+            image.fill(0)
         target = image[seen.carried(box, Box(0, 0, *size)).slices()] if seen.area else image[:0]
         if target.size:
             parts = [self._scaled(plane, seen, (target.shape[1], target.shape[0])) for plane in self._planes]

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -10,18 +11,18 @@ import numpy as np
 
 from edge_app.common.ahead import read_ahead
 from edge_app.frames.box import Box
+from edge_app.frames.frame import Image
 from edge_app.inference.backend import Models, cpu_runners
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
 from edge_app.record.store import jpegs
-from edge_app.reid.buffer import TrackletBuffer, Vector
+from edge_app.reid.buffer import TrackletBuffer, Vector, View
 from edge_app.reid.detector import Detector
 from edge_app.reid.encoder import Encoder
 from edge_app.reid.scope import without_lettering
 
 Progress = Callable[[int, int], None]  # done, of
-PORTRAIT = (112, 112)
 SECOND_POLYP = 3  # looks. Fewer are stray boxes
 
 
@@ -46,14 +47,14 @@ class _Growing:
     """The views of one thing in a segment."""
 
     buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
-    fp32: TrackletBuffer = field(default_factory=TrackletBuffer)
+    fp32: dict[View, Future[Vector]] = field(default_factory=dict)  # the kept views' features
     colours: np.ndarray = field(default_factory=lambda: np.zeros(512, np.float32))
     sizes: list[float] = field(default_factory=list)
 
 
 class _Embedder:
-    def __init__(self, models: Models, problems: list[str]) -> None:
-        self.embedded, self._problems = Embedded(), problems
+    def __init__(self, models: Models, problems: list[str], helper: Executor) -> None:
+        self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
         self._fp32 = Encoder(Models(models.bundle, "cpu", cpu_runners(models.bundle, "fp32", ("encoder", "fusion"))))
         self._thresholds = models.bundle.manifest.thresholds
@@ -83,11 +84,18 @@ class _Embedder:
         alike = (t for t in things if isinstance(source, GivenView) or t.buffer.distance(view) <= self._thresholds.cut)
         if (thing := next(alike, None)) is None:
             things.append(thing := _Growing())
-        if thing.buffer.offer(view) and view is thing.buffer.views[0]:
-            view.image = picture.cut(frame, view.region, PORTRAIT)
-        thing.fp32.offer(replace(view, features=self._fp32.features(frame, picture, box), image=None))
+        if thing.buffer.offer(view):
+            view.image = self._encoder.pixels.copy()
+            thing.fp32[view] = self._helper.submit(self._in_fp32, view.image)
+            thing.fp32 = {kept: thing.fp32[kept] for kept in thing.buffer.views}
+            for duller in thing.buffer.views[1:]:
+                duller.image = None
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
         thing.sizes.append(box.long_side / picture.box.width)
+
+    def _in_fp32(self, pixels: Image) -> Vector:
+        self._fp32.pixels[:] = pixels
+        return self._fp32.encode()
 
     def finish(self, name: str) -> None:
         things = sorted(self._growing.pop(name, []), key=lambda thing: -len(thing.sizes))
@@ -99,12 +107,12 @@ class _Embedder:
             self.embedded.unusable[name] = "the detector found no polyp"
         else:
             thing, views = things[0], things[0].buffer.views
-            portrait = next(
-                (view.image for view in views if view.image is not None), np.zeros((*PORTRAIT, 3), np.uint8)
-            )
+            portrait = next((view.image for view in views if view.image is not None), 0 * self._encoder.pixels)
             self.embedded.segments[name] = Segment(
                 embedding=self._encoder.fuse(thing.buffer),
-                fp32=self._fp32.fuse(thing.fp32),
+                fp32=self._fp32.fuse(
+                    TrackletBuffer([replace(view, features=thing.fp32[view].result()) for view in views])
+                ),
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([view.features for view in views], np.float16),
                 size=float(np.median(thing.sizes)),
@@ -114,9 +122,9 @@ class _Embedder:
 
 def embed_segments(pair_set: PairSet, models: Models, progress: Progress) -> Embedded:
     """Raises every problem of the set, in its tables and its pictures, in one go."""
-    embedder, waiting = _Embedder(models, pair_set.problems), Counter(source.segment for source in pair_set.sources)
-    done = 0
-    with closing(read_ahead(footage(pair_set))) as items:
+    waiting, done = Counter(source.segment for source in pair_set.sources), 0
+    with closing(read_ahead(footage(pair_set), depth=8)) as items, ThreadPoolExecutor(1) as helper:
+        embedder = _Embedder(models, pair_set.problems, helper)
         for item in items:
             if isinstance(item, Look):
                 embedder.look(item)

@@ -17,7 +17,7 @@ from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope import Scope, ScopeSettings
 from edge_app.video.planes import WEIGHTS
 
-RATE, FRAMES, RUNS = 60, 120, 30
+RATE, FRAMES, RUNS = 60, 90, 20
 PICTURE, POLYP = Box(560, 0, 1904, 1080), Box(1100, 400, 1400, 700)
 
 

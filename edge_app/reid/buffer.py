@@ -27,10 +27,10 @@ class View:
     id: int | None = None  # once the record has it
 
 
+@dataclass(eq=False)
 class TrackletBuffer:
-    def __init__(self) -> None:
-        self.views: list[View] = []  # sharpest first
-        self.embedding: Vector | None = None  # of these views; None until they are fused
+    views: list[View] = field(default_factory=list)  # sharpest first
+    embedding: Vector | None = None  # of these views; None until they are fused
 
     def distance(self, view: View) -> float:
         return min(1 - float(kept.features @ view.features) for kept in self.views)

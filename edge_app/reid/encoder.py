@@ -13,12 +13,17 @@ class Encoder:
     def __init__(self, models: Models) -> None:
         self._encoder, self._fusion = models.runners["encoder"], models.runners["fusion"]
         self._side, self._context = models.bundle.manifest.view_side, models.bundle.manifest.context
+        self.pixels = self._encoder.inputs["view"][0]
 
     def view(self, frame: Frame, picture: Picture, box: Box) -> View:
         return View(frame.time, box.square(self._context), frame.sharpness(box), self.features(frame, picture, box))
 
     def features(self, frame: Frame, picture: Picture, box: Box) -> Vector:
-        picture.cut(frame, box.square(self._context), (self._side, self._side), into=self._encoder.inputs["view"][0])
+        picture.cut(frame, box.square(self._context), (self._side, self._side), into=self.pixels)
+        return self.encode()
+
+    def encode(self) -> Vector:
+        """The features of whatever is in `pixels`."""
         return _unit(self._encoder.run()["features"][0])
 
     def fuse(self, buffer: TrackletBuffer) -> Vector:

@@ -54,7 +54,7 @@ def tissue(thumbnail: Image) -> Image:
     chroma = brightest - cv2.min(red, cv2.min(green, blue))
     mask = ((brightest > DARK) & (chroma >= LEAST_CHROMA) & (red > cold // 2)).view(np.uint8) * np.uint8(255)
     for colour in _panel_colours(thumbnail):
-        mask[cv2.inRange(thumbnail, colour - 4, colour + 4) > 0] = 0
+        cv2.subtract(mask, cv2.inRange(thumbnail, colour - 4, colour + 4), mask)
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, LETTER)
 
 
@@ -62,7 +62,7 @@ def _panel_colours(thumbnail: Image) -> list[Image]:
     """Panels are drawn in one exact colour and reach the screen's edge. Tissue never keeps one for so long."""
     edge = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]]).astype(np.int32)
     _, first, counts = np.unique(edge @ [1 << 16, 1 << 8, 1], return_index=True, return_counts=True)
-    return list(edge[first[counts > len(edge) / 12]])
+    return [colour for colour in edge[first[counts > len(edge) / 12]] if colour.max() > DARK]  # black is out already
 
 
 def outline(mask: Image) -> Image | None:
