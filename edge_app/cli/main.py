@@ -32,8 +32,6 @@ def _root(
 
 def main() -> None:
     os.umask(os.umask(0o027) | 0o027)  # results show patients
-    # The commands' own threads fill the cores. These libraries' pools would only spin, and make them wait.
-    for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(pool, "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and its pool would only spin
     with reported():
         app()

@@ -49,7 +49,7 @@ class Service:
             broken = self._feed.recording and self._feed.recording.broken
             self.lifecycle.end(("broken" if broken else "complete") if self._feed.ended else "open")
         if self._feed.ended and self.lifecycle.latest:
-            self._draw("no signal", self._time + TURN_SECONDS, FrameResult(0.0))
+            self._draw("waiting", self._time + TURN_SECONDS, FrameResult(0.0))
 
     def status(self) -> Message:
         """For any thread, whether the loop runs or not."""

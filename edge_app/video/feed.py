@@ -35,7 +35,7 @@ class Feed:
         self._finished = False
         self._error: Exception | None = None
         self._time, self._at = 0.0, monotonic()  # of the last frame
-        self._told, self._offset = 0.0, 0.0  # the latest time that `silence` has given, and what that has added
+        self._told, self._offset = -1.0, 0.0  # the latest time that `silence` has given, and what that has added
 
     def __enter__(self) -> "Feed":
         self._at = monotonic()
