@@ -12,4 +12,4 @@ encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4, side: 128, context: 1.5,
 whitening_shrinkage: 0.7
 fusion: {steps: 300, batch: 192, learning_rate: 5.0e-4, temperature: 0.07, restraint: 1.0}
 
-thresholds: {detect: 0.55, follow: 0.4, same: 0.3, new: 0.35, margin: 0.04, contrast: 0.66, cut: 0.5}
+thresholds: {detect: 0.55, follow: 0.4, same: 0.31, new: 0.38, margin: 0.04, contrast: 0.75, cut: 0.5}

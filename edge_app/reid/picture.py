@@ -27,7 +27,7 @@ class Picture:
 
     @classmethod
     def whole(cls, size: Size) -> "Picture":
-        return cls.of_mask(np.full((1, 1), 255, np.uint8), size)
+        return cls.of_mask(np.full((64, 64), 255, np.uint8), size)
 
     def cut(self, frame: Frame, box: Box, size: Size, into: Image | None = None) -> Image:
         """`frame.sample`, black wherever the screen shows something other than the picture."""

@@ -15,7 +15,7 @@ from edge_app.reid.picture import LEAST_AREA, LETTER, Picture, outline, tissue
 
 SURVEY_SECONDS = 0.1
 FROZEN_SECONDS = 0.5
-GOES_INSIDE, STAYS_INSIDE = 0.7, 0.3  # apart, so that a doubtful picture does not flicker
+GOES_INSIDE, STAYS_INSIDE = 0.7, 0.5  # apart, so that a doubtful picture does not flicker
 NOISE = 3  # grey levels that compression alone changes
 # Shares of the picture that change: with the scope held still, and with it moving.
 ALIVE, MOVING = 0.01, 0.2

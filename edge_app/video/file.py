@@ -27,6 +27,7 @@ class VideoFile:
         with self._open() as container:
             stream = self._stream(container)
             self.rate = float(stream.guessed_rate or stream.average_rate or FALLBACK_RATE)
+            self._unit = float(stream.time_base or 0)
             self._seconds = _stated_seconds(container, stream)
             # AVI stamps frames in the order of decoding, which B-frames make useless.
             self._stamped = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
@@ -43,7 +44,8 @@ class VideoFile:
             for frame in self._decoded(container):
                 if frame.is_corrupt:
                     continue
-                before, stamp = stamp, frame.time if self._stamped else None
+                # Not frame.time: PyAV 17 leaves the last frames without a time base.
+                before, stamp = stamp, frame.pts * self._unit if self._stamped and frame.pts is not None else None
                 # A clock that stands still, restarts or is missing must not stop time.
                 step = stamp - before if stamp is not None and before is not None and stamp > before else None
                 lost = self._lost_before(stamp, step, first=before is None)
@@ -66,14 +68,14 @@ class VideoFile:
                 if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
                     self._expect(packet, ticks)
                 with suppress(av.FFmpegError):  # it is counted when its frame fails to come
-                    yield from stream.decode(packet)
+                    yield from () if packet.is_corrupt else stream.decode(packet)
         except av.FFmpegError:
             self.broken = True
         with suppress(av.FFmpegError):
             yield from stream.decode(None)
 
     def _expect(self, packet: "av.Packet[Any]", ticks: int) -> None:
-        unit = float(packet.time_base or 0)
+        unit = self._unit
         self._first = min(self._first, ticks * unit)
         self._last = max(self._last, ticks * unit + ((packet.duration or 0) * unit or 1 / self.rate))
         if not packet.is_discard:

@@ -42,7 +42,9 @@ def jetson_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFr
                 decoder = av.CodecContext.create("rawvideo", "r")
                 decoder.width, decoder.height, decoder.pix_fmt = layout
             # Copied at once: the library writes over it four frames later.
-            (frame,) = decoder.decode(av.Packet(ctypes.string_at(image.ptr, image.size)))
+            packet = av.Packet(image.size)
+            ctypes.memmove(packet.buffer_ptr, image.ptr, image.size)
+            (frame,) = decoder.decode(packet)
             if jpeg:
                 frame.colorspace, frame.color_range = JPEG_MATRIX, JPEG_RANGE
             timeout = NEXT_FRAME_MS

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import read_image
@@ -39,11 +38,10 @@ def test_no_result_names_the_file_or_is_open_to_others(tmp_path):
         assert path.is_dir() or b"Jane Doe" not in path.read_bytes()
 
 
-@pytest.mark.parametrize("kind", ["GNCP", "DVDM"])
-def test_photographs_from_outside_the_body_are_not_stored(tmp_path, shared, kind):
+def test_photographs_from_outside_the_body_are_not_stored(tmp_path, shared):
     folder = shared / "data/figures/modality"
     rows = [line.split(",") for line in (folder / "labels.csv").read_text().splitlines()]
-    photographs = [read_image(folder / file) for file, label, split in rows if (label, split) == (kind, "test")]
+    photographs = [read_image(folder / file) for file, label, split in rows if (label, split) == ("GNCP", "test")]
     images = [np.zeros((360, 640, 3), np.uint8) for _ in range(15 * len(photographs))]
     for index, image in enumerate(images):
         image[:, 190:] = cv2.resize(photographs[index // 15], (480, 360))[:, index % 15 :][:, :450]

@@ -7,13 +7,16 @@ import pytest
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope import Scope, ScopeSettings
+from tests.support import screens
 
 
 def share_inside(models, images):
+    """Each right after a view of the colon, as when the light is switched or the scope comes out."""
     judged = []
     for image in images:
         core = Pipeline(models, Scope(ScopeSettings(picture=(0, 0, 450, 360))))
-        judged.append(core.step(HostFrame([cv2.resize(image, (450, 360))])).redaction is not None)
+        assert core.step(HostFrame([screens(120, 121)[0][:, 190:]])).redaction
+        judged.append(core.step(HostFrame([cv2.resize(image, (450, 360))], 0.03)).redaction is not None)
     return np.mean(judged)
 
 

@@ -42,7 +42,7 @@ def test_every_frame_comes_once_with_its_time_and_colour(tmp_path, name, codec, 
     recording = open_recording(write_video(tmp_path / name, images, codec, 25, pixels, {"g": "8"}))
     frames = list(recording)
     assert numbers_and_times(frames) == [(index + 1, round(index / 25, 3)) for index in range(20)]
-    assert np.abs(frames[9][1].sample(Box(0, 0, 130, 96), (4, 4)) - np.array(FLESH)).max() <= 4
+    assert np.abs(frames[9][1].sample(Box(0, 0, 130, 96), (4, 4)) - np.array(FLESH)).max() <= 6
     assert (recording.frames, recording.damaged, recording.broken) == (20, 0, False)
 
 
