@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from edge_app.frames.box import Box
-from edge_app.inference.backend import Models, cpu_runners, golden_deviations
+from edge_app.inference.backend import GOLDEN_TOLERANCE, Models, cpu_runners, golden_deviations
 from edge_app.inference.bundle import GRAPHS, open_bundle
 from edge_app.training.detector import scene
 from edge_app.training.images import Still
@@ -39,7 +39,8 @@ def test_a_short_recipe_makes_a_bundle_that_the_product_runs(tmp_path, recording
     recipe |= {"boxes": "boxes.json", "photographs": "labels.csv", "card": "card.md", "calibration_samples": 32}
     recipe["detector"] |= {"steps": 40, "batch": 8, "size": [160, 128], "phantom_walls": 0}
     recipe["inside"]["samples"] = 100
-    recipe["encoder"] |= {"steps": 20, "batch": 8, "side": 64}
+    recipe["whitening_shrinkage"] = 100  # two polyps are too few to whiten by
+    recipe["encoder"] |= {"steps": 20, "batch": 8, "side": 128}
     recipe["fusion"] |= {"steps": 10, "batch": 16}
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
 
@@ -49,7 +50,7 @@ def test_a_short_recipe_makes_a_bundle_that_the_product_runs(tmp_path, recording
     bundle = open_bundle(tmp_path / "bundle")
     assert not any(str(ROOT).encode() in path.read_bytes() for path in bundle.folder.iterdir())
     for graph in GRAPHS:
-        assert max(golden_deviations(Models(bundle, "cpu", cpu_runners(bundle, graph))).values()) < 0.5
+        assert max(golden_deviations(Models(bundle, "cpu", cpu_runners(bundle, graph))).values()) < GOLDEN_TOLERANCE
     boxes = recording.with_name("boxes.txt")
     done = polyp_reid("run", recording, "--boxes", boxes, "--bundle", bundle.folder, "--out", tmp_path / "out")
     assert "Frames: 474" in done.stdout
