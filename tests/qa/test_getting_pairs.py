@@ -77,7 +77,7 @@ def test_two_raters_label_by_keyboard_and_their_files_merge(demo, tmp_path, open
 
     def start(rater):
         page = open_page(out / "label.html")
-        page.keyboard.type(f"{rater}\n")
+        page.locator("#rater").press_sequentially(f"{rater}\n")
         return page
 
     def save(page, name):
