@@ -100,6 +100,7 @@ class Controls:
             raise RefusedError("Nothing to confirm")
         since = self._gallery.doubts[-1]
         self._emit(result, Confirmed(time=result.time))
+        self._registrar.reconsider(since, result)
 
         def undo(later: FrameResult) -> None:
             self._emit(later, Doubted(time=later.time, since=since))

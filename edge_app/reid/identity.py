@@ -19,6 +19,7 @@ class Question(NamedTuple):
     embedding: Vector
     contrast: float
     companions: Mapping[int, Vector]  # sightings that were in view with it, and so show other polyps
+    ignored: frozenset[int] = frozenset()  # ended sightings that are not to compete
 
 
 def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: float) -> list[Event]:
@@ -66,8 +67,9 @@ def _may_match(question: Question, best: Candidate, gallery: Gallery, thresholds
 def _possible(question: Question, gallery: Gallery) -> Iterator[Candidate]:
     """Polyps in view together never share a number."""
     taken = {gallery.sightings[other].polyp for other in question.companions if other in gallery.sightings} - {None}
+    left_out = question.ignored.union(question.companions)
     for candidate in gallery.candidates(question.embedding):
-        if candidate.sighting.polyp not in taken and candidate.sighting.id not in question.companions:
+        if candidate.sighting.polyp not in taken and candidate.sighting.id not in left_out:
             yield candidate
 
 

@@ -30,6 +30,22 @@ class Registrar:
             self.announce(tracklet, result, ended=False)
             self.emit(events, result)
 
+    def reconsider(self, since: float, result: FrameResult) -> None:
+        """Asks again about what ended undecided while the patient was in doubt. Left so, it would block its polyp."""
+        known = self.gallery.sightings
+        waiting = [s for s in self.gallery.by_polyp().get(None, []) if s.latest.ended and s.latest.start >= since]
+        for place, sighting in enumerate(waiting):
+            latest, later = sighting.latest, frozenset(other.id for other in waiting[place:])
+            beside = {
+                id: s.embedding
+                for id, s in known.items()
+                if id in latest.companions or sighting.id in s.latest.companions
+            }
+            question = Question(
+                sighting.id, result.time - latest.start, sighting.embedding, latest.contrast, beside, later
+            )
+            self.emit(answer(question, self.gallery, self._thresholds, result.time), result)
+
     def announce(self, tracklet: Tracklet, result: FrameResult, ended: bool) -> None:
         result.views |= self._viewer.release(tracklet.buffer.views, self.gallery.last_view)
         embedding = self._encoder.fuse(tracklet.buffer)

@@ -128,10 +128,10 @@ class Scope:
         lit = tissue(thumbnail) > 0
         self._fixed[changed] = 0
         if lit.mean() > LEAST_AREA:
-            self._fixed += (self._fixed < FIXED_AFTER) & ~changed & (share >= MOVING)
+            self._fixed += (self._fixed < FIXED_AFTER) & ~changed & (changed[lit].mean() >= MOVING)
             self._unseen += (self._unseen < NEVER) & (share >= ALIVE)
         # An inset or a panel can have the colour of tissue, but it does not move with the scope.
-        fixed = self._fixed >= FIXED_AFTER
+        fixed = _beyond_movement(self._fixed >= FIXED_AFTER, lit)
         if self._has_moved(lit & ~fixed):
             self._unseen.fill(NEVER)
         self._unseen[lit], self._unseen[lit & fixed] = 0, NEVER
@@ -147,6 +147,16 @@ class Scope:
             return False
         box = Picture.of_mask(now, self.size).box
         return box.area - box.within(self.picture.box).area > MOVED * self.picture.screen.area
+
+
+def _beyond_movement(fixed: Image, lit: Image) -> Image:
+    """Smooth mucosa hardly changes either, but it lies between vessels and folds that do."""
+    moving = cv2.blur((lit & ~fixed).view(np.uint8) * np.uint8(255), LETTER.shape) > 255 * MOVING
+    contours, _ = cv2.findContours((moving & lit & ~fixed).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    around = np.zeros(fixed.shape, np.uint8)
+    if contours:
+        cv2.fillConvexPoly(around, cv2.convexHull(np.concatenate(contours)), (1,))
+    return fixed & (around == 0)
 
 
 def without_lettering(view: Image) -> Image:

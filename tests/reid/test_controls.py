@@ -183,6 +183,14 @@ def test_confirming_the_patient_allows_the_match_and_undoing_it_splits_again(roo
     assert room.watch(AGAIN) == 2
 
 
+def test_a_late_confirmation_decides_what_was_seen_in_doubt(room):
+    room.wait(60)
+    assert (room.visit(AGAIN), room.watch(WALL)) == (None, 0)
+    room.press("confirm")
+    assert [len(seen) for seen in room.core.gallery.by_polyp().values()] == [2]
+    assert room.visit(AGAIN) == 1
+
+
 def test_a_confirmation_reaches_back_only_to_the_last_absence(room):
     room.wait(60)
     room.watch(WALL)

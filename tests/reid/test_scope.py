@@ -42,6 +42,11 @@ def test_a_still_inset_in_the_colour_of_tissue_is_left_out():
     assert not stored(watched(images), images[-1])[:, :185].any()
 
 
+def test_smooth_mucosa_under_a_hovering_scope_stays_in_the_picture():
+    hovering = screens(290, 320)
+    assert watched((hovering + hovering[::-1]) * 3).picture.box.area > 0.85 * Box(*PICTURE).area
+
+
 def test_the_picture_is_held_through_dark_frames():
     dark = np.zeros_like(screens(0, 1)[0])
     assert watched(screens(0, 30) + [dark] * 300).picture.box == pytest.approx(PICTURE, abs=3)
