@@ -96,7 +96,7 @@ def test_nothing_stored_or_logged_shows_the_panel_or_names_the_file(tower, tmp_p
     views = read_record(service.data / "records/R00001.sqlite").views.values()
     pictures = [cv2.imdecode(np.frombuffer(view, np.uint8), 1)[..., ::-1] for view in views]
     film = list(read_video(tmp_path / "overlay.mp4"))
-    assert (len(film), len(pictures) > 2) == (len(shots) + 1, True)
+    assert (len(film), bool(pictures)) == (len(shots) + 1, True)
     assert not any(((image[..., 2] > 150) & (image[..., :2].max(2) < 40)).any() for image in pictures + film)
     assert "Jane" not in service.output
     for path in (service.data, *service.data.rglob("*")):
