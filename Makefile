@@ -31,10 +31,10 @@ lint: .venv-train/installed
 	.venv-train/bin/lint-imports
 
 bundle: .venv-train/installed
-	.venv-train/bin/python -m edge_app.training calibration/recipe.yaml "$$SHARED/data" work/checkpoints work/bundle
+	.venv-train/bin/python -m edge_app.training calibration/recipe.yaml "$$SHARED/data" build/checkpoints build/bundle
 
 accuracy: .venv/installed
-	.venv/bin/python calibration/measure.py "$$SHARED" work/stitched > calibration/accuracy.new
+	.venv/bin/python calibration/measure.py "$$SHARED" build/stitched > calibration/accuracy.new
 	mv calibration/accuracy.new calibration/accuracy.json
 
 .venv/installed: pyproject.toml

@@ -47,17 +47,20 @@ def footage(pair_set: PairSet) -> Generator[Look | list[Source], None, None]:
 
 
 def _in_recording(path: Path, sources: list[Source], problems: list[str]) -> Iterator[Look]:
-    recording = open_recording(path)
+    recording, is_folder = open_recording(path), path.is_dir()
     views: defaultdict[int | None, list[Source]] = defaultdict(list)
     looked: dict[Stretch, float] = {}  # the stretches that are not over, and when each was last looked at
     for source in sources:
-        views[source.frame].append(source) if isinstance(source, GivenView) else looked.update({source: -1.0})
+        if isinstance(source, GivenView):
+            views[source.frame].append(source)
+        else:
+            looked[source] = -1.0
     with closing(iter(recording)) as frames:
         for number, frame in frames:
             due, now = views.pop(number, []), (number, frame.time, recording.rate)
             for stretch, last in list(looked.items()):
                 # A whole folder may hold chosen views rather than consecutive frames, so each is looked at.
-                in_time = frame.time - last >= VIEW_SECONDS - 1e-3 or (path.is_dir() and not stretch.start)
+                in_time = frame.time - last >= VIEW_SECONDS - 1e-3 or (is_folder and not stretch.start)
                 if stretch.end and stretch.end.beyond(*now) > 0.5:
                     del looked[stretch]
                 elif in_time and not (stretch.start and stretch.start.beyond(*now) < -0.5):

@@ -14,10 +14,10 @@ class Attention:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._noticed: Tracklet | None = None
-        self._last_known = max(gallery.sightings, default=None)
+        self.last_known = max(gallery.sightings, default=None)
         self._chosen, self._chosen_at = 0, -math.inf
 
-    def follow(self, in_view: list[Tracklet], time: float) -> None:
+    def follow(self, in_view: list[Tracklet]) -> None:
         def rank(tracklet: Tracklet) -> tuple[bool, bool, bool, float]:
             known = tracklet.id in self._gallery.sightings
             return not self.quiet(tracklet), known, tracklet is self._noticed, tracklet.detection.box.area
@@ -26,7 +26,7 @@ class Attention:
         if best:
             self._noticed = best
             if best.id in self._gallery.sightings and not self.quiet(best):
-                self._last_known = best.id
+                self.last_known = best.id
 
     def recent(self, time: float) -> Tracklet | None:
         """In view, or only just gone. It may have been too brief for the gallery."""
@@ -46,16 +46,13 @@ class Attention:
         return self.chosen(time)
 
     def acted_on(self, sighting: int) -> None:
-        self._last_known, self._chosen_at = sighting, -math.inf
+        self.last_known, self._chosen_at = sighting, -math.inf
 
     def highlighted(self, time: float) -> int | None:
         """The chosen polyp's first sighting, else the sighting in view or last seen."""
         if polyp := self.chosen(time):
             return self._gallery.firsts[polyp].id
-        return recent.id if (recent := self.recent(time)) else self._last_known
-
-    def last_known(self) -> int | None:
-        return self._last_known
+        return recent.id if (recent := self.recent(time)) else self.last_known
 
     def quiet(self, tracklet: Tracklet) -> bool:
         """It is something dismissed, come back."""

@@ -131,7 +131,7 @@ class Controls:
             return sightings[recent.id]
         if command.action == Action.mark:
             return self._reminder(result)
-        last = self.attention.last_known()
+        last = self.attention.last_known
         if last is None or (sightings[last].reminder and sightings[last].polyp is None):
             raise RefusedError("No polyp to act on")
         return sightings[last]

@@ -55,7 +55,7 @@ class Pipeline:
                 self._registrar.identify(tracklet, self._tracker.open, result)
         result.shown = [self._shown(tracklet) for tracklet in in_view]
         result.redaction, result.frozen = self._scope.redaction if self._scope.inside else None, self._scope.frozen
-        self._controls.attention.follow(in_view, frame.time)
+        self._controls.attention.follow(in_view)
         return self._close(result, inside=self._scope.inside and not self._scope.frozen)
 
     def tick(self, time: float) -> FrameResult:

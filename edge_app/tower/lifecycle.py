@@ -62,7 +62,9 @@ class Lifecycle:
         left_open = [
             s.latest.model_copy(update={"ended": True}) for s in gallery.sightings.values() if not s.latest.ended
         ]
-        pipeline = Pipeline(self._models, self._scope, absence, Gallery([*record.events, *left_open]))
+        for ending in left_open:
+            gallery.apply(ending)
+        pipeline = Pipeline(self._models, self._scope, absence, gallery)
         self.latest = Procedure(pipeline, absence, -about.seconds - down_for, about, Entry(recovered.path, True), 1)
         best = {view for sighting in record.events if isinstance(sighting, Sighted) for view in sighting.views[:1]}
         views = {view: decode_image(record.views[view], recovered.path) for view in best}

@@ -8,13 +8,13 @@ from time import monotonic
 from typing import NamedTuple
 
 from edge_app.frames.host import HostFrame
+from edge_app.reid.pipeline import SILENCE_SECONDS
 from edge_app.video.camera import Camera, CaptureSettings, is_live
 from edge_app.video.signal import SignalError
 from edge_app.video.source import Recording, open_recording
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.2
-LOST_SECONDS = 0.5
 
 
 class Arrival(NamedTuple):
@@ -67,7 +67,7 @@ class Feed:
         """The source's time now, if the signal is lost. Every later frame comes after it."""
         with self._changed:
             waited = monotonic() - self._at
-            if self.lossless or self._waiting or waited < LOST_SECONDS:
+            if self.lossless or self._waiting or waited < SILENCE_SECONDS:
                 return None
             self._told = self._time + waited
             return self._told

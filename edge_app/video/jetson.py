@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 
 from edge_app.frames.frame import Size
+from edge_app.video.planes import FULL_RANGE
 from edge_app.video.signal import SignalError
 
 FORMATS = {
@@ -19,7 +20,7 @@ FORMATS = {
     "bgr8": "bgr24",
 }
 FIRST_FRAME_MS, NEXT_FRAME_MS = 3000, 700
-JPEG_MATRIX, JPEG_RANGE = 5, 2  # FFmpeg's numbers for BT.601 and for full range
+JPEG_MATRIX = 5  # FFmpeg's number for BT.601
 
 
 def jetson_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFrame, None, None]:
@@ -46,7 +47,7 @@ def jetson_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFr
             ctypes.memmove(packet.buffer_ptr, image.ptr, image.size)
             (frame,) = decoder.decode(packet)
             if jpeg:
-                frame.colorspace, frame.color_range = JPEG_MATRIX, JPEG_RANGE
+                frame.colorspace, frame.color_range = JPEG_MATRIX, FULL_RANGE
             timeout = NEXT_FRAME_MS
             yield frame
     except Exception as error:  # it raises nothing narrower
