@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from edge_app.overlay.scene import SIZE
-from tests.support import AGAIN, FIRST, STANDINS, phantom
+from tests.support import AGAIN, FIRST, phantom, standin_gpu
 from tests.tower.rig import Signal, Tower, badge, until
 
 
@@ -27,7 +27,7 @@ def reactions(folder: Path) -> None:
     phantom()
     signal, screen, hang = Signal(folder / "signal").plug(), folder / "screen", folder / "hang"
     display = f"video/x-raw,format=RGB ! filesink buffer-mode=unbuffered location={screen}"
-    env = {"PYTHONPATH": str(STANDINS / "gpu"), "XDG_CACHE_HOME": str(folder), "STANDIN_HANG": str(hang)}
+    env = standin_gpu(folder) | {"STANDIN_HANG": str(hang)}
     service, size = (
         Tower(folder, source=signal.address, display=display, backend="tensorrt").start(env),
         3 * SIZE[0] * SIZE[1],

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import typer
 
-from edge_app.inference.backend import Models, cpu_runners
+from edge_app.inference.backend import Models, cpu_models
 from edge_app.inference.bundle import GRAPHS, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.procedure.run import Run
@@ -81,7 +81,7 @@ def _tool(shared: Path, name: str, *arguments: object) -> bytes:
 def main(shared: Path, work: Path, bundle: Path | None = None) -> None:
     """SHARED holds data/ and tools/. The stitched procedures are kept in WORK."""
     opened, dev = open_bundle(bundle), shared / "data/colon/dev"
-    models = {graph: Models(opened, "cpu", cpu_runners(opened, graph)) for graph in GRAPHS}
+    models = {graph: cpu_models(opened, graph) for graph in GRAPHS}
     figures = {graph: pair_figures(dev, models[graph]) | detector_figures(dev, models[graph]) for graph in GRAPHS}
     procedures = [stitched(shared, work, seed) for seed in range(SEEDS)]
     for name, given_boxes in (("stitched_with_boxes", True), ("stitched_with_detector", False)):

@@ -30,6 +30,12 @@ def polyp_reid(*arguments, status=0, env=None, **options):
     return done
 
 
+def standin_gpu(cache):
+    """The environment for a machine that has TensorRT, pycuda and nvcc."""
+    path = f"{STANDINS / 'gpu'}{os.pathsep}{os.environ['PATH']}"
+    return {"PYTHONPATH": str(STANDINS / "gpu"), "PATH": path, "XDG_CACHE_HOME": str(cache)}
+
+
 def read_json(path):
     return json.loads(path.read_text())
 

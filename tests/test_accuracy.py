@@ -3,7 +3,7 @@
 import pytest
 
 from calibration import measure
-from edge_app.inference.backend import Models, cpu_runners
+from edge_app.inference.backend import cpu_models
 from tests.support import ROOT, polyp_reid, read_json
 
 
@@ -24,9 +24,7 @@ def test_the_accuracy_record_is_of_the_shipped_bundle(models, recorded):
 
 @pytest.mark.parametrize("graph", ["cpu", "tensorrt"])
 def test_pairs(shared, models, recorded, graph):
-    figures = measure.pair_figures(
-        shared / "data/colon/dev", Models(models.bundle, "cpu", cpu_runners(models.bundle, graph))
-    )
+    figures = measure.pair_figures(shared / "data/colon/dev", cpu_models(models.bundle, graph))
     for name in ("auc_plain", "auc_tinted"):
         assert figures[name] >= max(0.955, recorded["fp32"][name] - 0.01, recorded[graph][name] - 0.003)
     assert figures["neighbours_decided_same"] <= 0.05

@@ -5,11 +5,21 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli import qa, records, run, tower
+from edge_app.cli import bench, qa, records, run, tower, training
 from edge_app.common.errors import reported
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run.run, run.demo, run.build, tower.serve, tower.ctl):
+for command in (
+    run.run,
+    run.demo,
+    run.build,
+    bench.bench,
+    tower.serve,
+    tower.ctl,
+    training.mine,
+    training.train,
+    training.calibrate,
+):
     app.command()(command)
 app.add_typer(qa.app, name="qa")
 app.add_typer(records.app, name="records")

@@ -122,19 +122,17 @@ def real_colon(folder: Annotated[Path, typer.Argument(metavar="DIR")], out: Out)
 def label(
     records: Annotated[list[Path], typer.Argument(help="Record files, folders from `run`, or the tower's codes.")],
     out: Out,
-    bundle: BundleOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Write a page on which a rater labels pairs of the records' sightings."""
     from edge_app.common.files import result_folder
-    from edge_app.inference.bundle import open_bundle
     from edge_app.qa.labelling import write_labelling
     from edge_app.record.archive import Archive
 
-    settings = config_of(config, bundle)
+    settings = config_of(config)
     paths = [Archive(settings.data_dir).locate(record) for record in records]
     with result_folder(out, also=("label.html", "segments.csv", "views")):
-        count = write_labelling(paths, open_bundle(settings.bundle).manifest.context, out)
+        count = write_labelling(paths, out)
     typer.echo(f"Pairs: {count}. Open {out / 'label.html'}")
 
 

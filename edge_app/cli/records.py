@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edge_app.cli.shared import TOWER_CONFIG, Out, TowerConfig, config_of
+from edge_app.cli.shared import TOWER_CONFIG, JsonOption, Out, TowerConfig, config_of
 from edge_app.common.clock import clock
 from edge_app.common.errors import InputError, listed
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="The tower's records: one for each procedure.", no_args_is_help=True)
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
 CODE = "As the closing screen showed it: R00012, or only 12."
 
 
@@ -27,7 +27,7 @@ class Format(str, Enum):
 
 
 @app.command("list")
-def list_records(config: TowerConfig = TOWER_CONFIG, as_json: AsJson = False) -> None:
+def list_records(config: TowerConfig = TOWER_CONFIG, as_json: JsonOption = False) -> None:
     """List the records, oldest first."""
     summaries, problems = [], []
     for path in _archive(config).paths():
@@ -42,7 +42,7 @@ def list_records(config: TowerConfig = TOWER_CONFIG, as_json: AsJson = False) ->
 
 @app.command()
 def show(
-    code: Annotated[str, typer.Argument(help=CODE)], config: TowerConfig = TOWER_CONFIG, as_json: AsJson = False
+    code: Annotated[str, typer.Argument(help=CODE)], config: TowerConfig = TOWER_CONFIG, as_json: JsonOption = False
 ) -> None:
     """Show one record's polyps and sightings."""
     summary = _summary(_archive(config).find(code))

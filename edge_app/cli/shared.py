@@ -1,7 +1,7 @@
 """The options and the progress bar that the commands share."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
 from pathlib import Path
@@ -25,6 +25,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results. 
 BundleOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Models to use instead of the shipped ones.")]
 BackendOption = Annotated[BackendName | None, typer.Option(help="auto is TensorRT on a GPU, otherwise the CPU.")]
 ConfigOption = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML settings. Options win over them.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Fps = Annotated[float | None, typer.Option(help="A folder's frames a second: 5 to 240, or 30 if left out.")]
 TowerConfig = Annotated[Path, typer.Option(metavar="FILE", help="The service's YAML settings.")]
 TOWER_CONFIG = Path("/etc/polyp-reid/config.yaml")
@@ -54,6 +55,18 @@ def stop_on_signal() -> Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, ask_to_stop)
     return stop
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*columns, box=None)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, highlight=False, emoji=False).print(table)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Reading users' files, and writing results without losing earlier ones."""
 
+import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -49,6 +50,20 @@ def put_in_place(partial: Path, path: Path) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write_whole(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+@contextmanager
+def locked(folder: Path, refusal: str) -> Iterator[None]:
+    """Against other processes. The lock goes with its process, however that ends."""
+    opened = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        yield
+    finally:
+        os.close(opened)
 
 
 @contextmanager

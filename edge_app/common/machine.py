@@ -1,5 +1,6 @@
 """Facts about the machine that the product runs on."""
 
+import os
 import platform
 import re
 import time
@@ -8,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 FIRST_PLAUSIBLE_YEAR = 2027  # an unset clock reads 1970, or the date of the system image
+AGX_RAILS = ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0")  # its memory's rail is a part of the last
 IN_RAM = {"tmpfs", "ramfs", "devtmpfs"}
 
 
@@ -40,6 +42,12 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+def process_age() -> float:
+    """Seconds since this process was started."""
+    ticks = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+    return uptime() - int(ticks) / os.sysconf("SC_CLK_TCK")
+
+
 def wall_clock() -> datetime | None:
     """None if it has not been set. For labels only: it can jump."""
     now = datetime.now().astimezone().replace(microsecond=0)
@@ -53,6 +61,19 @@ def temperature(zones: Path = Path("/sys/class/thermal")) -> float | None:
         with suppress(OSError, TypeError, ValueError):  # a Jetson's sleeping sensors make read_text raise TypeError
             degrees.append(int(sensor.read_text()) / 1000)
     return max(degrees, default=None)
+
+
+def watts(monitors: Path = Path("/sys/bus/i2c/drivers/ina3221")) -> float | None:
+    """What a Jetson module draws. An Orin Nano or NX measures its whole supply, and an AGX its parts."""
+    rails = {}
+    for label in monitors.glob("*/hwmon/hwmon*/in[1-3]_label"):
+        with suppress(OSError, TypeError, ValueError):
+            volts, amperes = (
+                int(label.with_name(f"{kind}{label.name[2]}_input").read_text()) / 1000 for kind in ("in", "curr")
+            )
+            rails[label.read_text().strip()] = volts * amperes
+    parts = [rails[name] for name in AGX_RAILS if name in rails]
+    return rails.get("VDD_IN", sum(parts) if parts else None)
 
 
 def in_ram(folder: Path) -> bool:

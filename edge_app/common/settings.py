@@ -37,3 +37,11 @@ def read_settings(path: Path, kind: type[S]) -> S:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     except ValidationError as error:
         raise InputError(f"Correct these settings in {path}:{explain(error)}") from error
+
+
+def changed(settings: S, **options: object) -> S:
+    """With those of the command line's options that were given."""
+    try:
+        return settings.model_validate(dict(settings) | {k: value for k, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(f"Correct these options:{explain(error)}") from error

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,10 +11,17 @@ from numpy.typing import NDArray
 
 from edge_app.common.errors import InputError
 from edge_app.frames.box import Box
-from edge_app.frames.frame import THUMBNAIL_SIDE, Image, Size
-
-SHARPNESS_SIDE = 64
-GLINT_STEP = 8  # grey levels: the edge of a glint is no sign of focus, so steeper steps count as this
+from edge_app.frames.frame import (
+    GLANCE_SIDE,
+    GLIMPSE_SIDE,
+    GLINT_STEP,
+    Glance,
+    Image,
+    Later,
+    Size,
+    thumbnail_size,
+    visible,
+)
 
 
 class HostFrame:
@@ -28,34 +36,43 @@ class HostFrame:
     ) -> None:
         self.time = time
         self.size = size or (planes[0].shape[1], planes[0].shape[0])
-        self._planes = planes
-        self._to_rgb = to_rgb
+        self.planes, self.to_rgb = planes, to_rgb
         self._whole = Box(0, 0, *self.size)
+        self._thumbnail: Image | None = None
 
     def thumbnail(self) -> Image:
-        scale = min(THUMBNAIL_SIDE / max(self.size), 1)
-        return self.sample(self._whole, (max(round(self.size[0] * scale), 1), max(round(self.size[1] * scale), 1)))
+        if self._thumbnail is None:
+            self._thumbnail = self.sample(self._whole, thumbnail_size(self.size))
+        return self._thumbnail
 
-    def sample(self, box: Box, size: Size, into: Image | None = None) -> Image:
-        image = np.empty((size[1], size[0], 3), np.uint8) if into is None else into
-        if (seen := box.within(self._whole)) != box:
-            image.fill(0)
-        target = image[seen.carried(box, Box(0, 0, *size)).slices()] if seen.area else image[:0]
-        if target.size:
-            parts = [self._scaled(plane, seen, (target.shape[1], target.shape[0])) for plane in self._planes]
-            target[:] = parts[0] if self._to_rgb is None else cv2.transform(cv2.merge(parts), self._to_rgb)
-        return image
+    def order(self, box: Box, size: Size) -> Later[Image]:
+        return partial(self.sample, box, size)
 
-    def sharpness(self, box: Box) -> float:
-        seen = box.within(self._whole)
-        if not seen.area:
-            return 0.0
-        grey = self._scaled(self._planes[0], seen, (SHARPNESS_SIDE, SHARPNESS_SIDE))
+    def sample(self, box: Box, size: Size, mask: Image | None = None) -> Image:
+        """At once. It is black also where `mask`, which covers the frame, is 0."""
+        seen, target = visible(box, size, self._whole)
+        if seen == box and seen.area:
+            image = self._converted(box, size)
+        else:
+            image = np.zeros((size[1], size[0], 3), np.uint8)
+            if target.area:
+                image[target.slices()] = self._converted(seen, (int(target.width), int(target.height)))
+        return image if mask is None else cv2.copyTo(image, mask_part(mask, self._whole, box, size))
+
+    def glance(self, box: Box) -> Later[Glance]:
+        return partial(self._glance, box.within(self._whole))
+
+    def _glance(self, seen: Box) -> Glance:
+        size = GLANCE_SIDE, GLANCE_SIDE
+        grey = self._scaled(self.planes[0], seen, size) if seen.area else np.zeros(size, np.uint8)
         if grey.ndim == 3:
             grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY)
-        # The duller direction counts: motion smears one of them, and interlacing adds false detail to the other.
-        bends = (cv2.Sobel(grey, cv2.CV_16S, dx, dy, ksize=1) for dx, dy in ((2, 0), (0, 2)))
-        return min(float(np.minimum(np.abs(bend), GLINT_STEP).mean()) for bend in bends)
+        glimpse = cv2.resize(grey, (GLIMPSE_SIDE, GLIMPSE_SIDE), interpolation=cv2.INTER_AREA)
+        return Glance(glimpse, partial(_sharpness, grey))
+
+    def _converted(self, box: Box, size: Size) -> Image:
+        parts = [self._scaled(plane, box, size) for plane in self.planes]
+        return parts[0] if self.to_rgb is None else cv2.transform(cv2.merge(parts), self.to_rgb)
 
     def _scaled(self, plane: Image, box: Box, size: Size) -> Image:
         x0, y0, x1, y1 = box.carried(self._whole, Box(0, 0, plane.shape[1], plane.shape[0]))
@@ -66,6 +83,20 @@ class HostFrame:
             rows, columns = part.shape[0] // down, part.shape[1] // across
             part = cv2.resize(part[: down * rows, : across * columns], (columns, rows))
         return cv2.resize(part, size)
+
+
+def _sharpness(grey: Image) -> float:
+    # The duller direction counts: motion smears one of them, and interlacing adds false detail to the other.
+    bends = (cv2.Sobel(grey, cv2.CV_16S, dx, dy, ksize=1) for dx, dy in ((2, 0), (0, 2)))
+    return min(float(np.minimum(np.abs(bend), GLINT_STEP).mean()) for bend in bends)
+
+
+def mask_part(mask: Image, screen: Box, box: Box, size: Size) -> Image:
+    """Of a `mask` that covers `screen`, the part in `box`, scaled to `size`."""
+    x0, y0, x1, y1 = box.carried(screen, Box(0, 0, mask.shape[1], mask.shape[0]))
+    across, down = (x1 - x0) / size[0], (y1 - y0) / size[1]
+    to_mask = np.array([[across, 0, x0 + (across - 1) / 2], [0, down, y0 + (down - 1) / 2]])
+    return cv2.warpAffine(mask, to_mask, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
 
 
 def yuv_to_rgb(red: float, blue: float, full_range: bool) -> NDArray[np.float32]:

@@ -1,14 +1,17 @@
 """Picks a back end, opens a bundle's networks on it, and checks them against the golden outputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from edge_app.common.errors import DeviceError
 from edge_app.common.machine import on_jetson
+from edge_app.common.timer import StageTimer
+from edge_app.frames.frame import Frame
+from edge_app.frames.host import HostFrame
 from edge_app.inference.bundle import GOLDEN, NETWORKS, Bundle, Graph, Network
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Runner
@@ -23,6 +26,8 @@ class Models:
     bundle: Bundle
     backend: str
     runners: Mapping[Network, Runner]
+    load: Callable[[HostFrame], Frame] = lambda frame: frame  # puts it where the runners are, in place of the last one
+    timer: StageTimer = field(default_factory=StageTimer)
 
 
 @contextmanager
@@ -37,8 +42,9 @@ def open_models(bundle: Bundle, backend: Backend = "auto", checked: bool = True)
         raise DeviceError(
             f"The TensorRT back end needs tensorrt and pycuda ({error}). Install them, or give --backend cpu."
         ) from error
-    with gpu.open_runners(bundle) if backend == "tensorrt" else nullcontext(cpu_runners(bundle, "cpu")) as runners:
-        models = Models(bundle, backend, runners)
+    with ExitStack() as stack:
+        on_gpu = stack.enter_context(gpu.open_runners(bundle)) if backend == "tensorrt" else None
+        models = Models(bundle, backend, *on_gpu) if on_gpu else cpu_models(bundle, "cpu")
         for output, deviation in golden_deviations(models).items() if checked else ():
             if not deviation <= GOLDEN_TOLERANCE:
                 raise DeviceError(
@@ -48,18 +54,16 @@ def open_models(bundle: Bundle, backend: Backend = "auto", checked: bool = True)
         yield models
 
 
-def cpu_runners(bundle: Bundle, graph: Graph, networks: Sequence[Network] = NETWORKS) -> dict[Network, Runner]:
+def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = NETWORKS) -> Models:
     """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
-    return {network: CpuRunner(bundle.graph(network, graph)) for network in networks}
+    return Models(bundle, "cpu", {network: CpuRunner(bundle.graph(network, graph)) for network in networks})
 
 
 def golden_deviations(models: Models) -> dict[str, float]:
     deviations = {}
     with np.load(models.bundle.folder / GOLDEN) as golden:
         for network, runner in models.runners.items():
-            for name, buffer in runner.inputs.items():
-                buffer[...] = golden[f"{network}.{name}"]
-            for name, output in runner.run().items():
+            for name, output in runner.order({name: golden[f"{network}.{name}"] for name in runner.shapes})().items():
                 wanted = golden[f"{network}.{name}"]
                 deviations[f"{network}.{name}"] = float(np.linalg.norm(output - wanted) / np.linalg.norm(wanted))
     return deviations

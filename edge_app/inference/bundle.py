@@ -31,7 +31,6 @@ class Thresholds(Settings):
     same: Distance
     new: Distance
     margin: Distance  # by which a match must beat every rival
-    contrast: PositiveFloat  # a match is within this share of the two sightings' distance from plain mucosa
     cut: Distance  # a view this far from all of a tracklet's views starts another
 
     @model_validator(mode="after")
@@ -41,12 +40,18 @@ class Thresholds(Settings):
         return self
 
 
+class Mucosa(Settings):
+    share: Annotated[float, Field(ge=0, lt=1)]  # of the plain mucosa's features, which is taken off each embedding
+    typical: list[float]  # those features, for a polyp that fills the picture
+
+
 class Manifest(Settings):
     format: int = FORMAT
     detector_size: tuple[PositiveInt, PositiveInt]
     view_side: PositiveInt
     context: PositiveFloat  # a view's side, in long sides of the polyp's box
     thresholds: Thresholds
+    mucosa: Mucosa
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")], str]  # name: SHA-256
 
 

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 import cv2
-import numpy as np
 import onnxruntime
 
 from edge_app.common.errors import InputError
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image, Later
+from edge_app.frames.host import HostFrame
 from edge_app.inference.runner import Tensors
 
 AVX512_VNNI = 23  # OpenCV's number for it
-TYPES = {"tensor(uint8)": np.uint8, "tensor(float)": np.float32}
 
 
 def session_options() -> onnxruntime.SessionOptions:
@@ -31,8 +32,13 @@ class CpuRunner:
             self._session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{graph} cannot be loaded; copy the bundle again from its release. {error}") from error
-        self.inputs: Tensors = {put.name: np.zeros(put.shape, TYPES[put.type]) for put in self._session.get_inputs()}
+        self.shapes = {put.name: tuple(put.shape) for put in self._session.get_inputs()}
         self._outputs = [put.name for put in self._session.get_outputs()]
 
-    def run(self) -> Tensors:
-        return dict(zip(self._outputs, self._session.run(self._outputs, self.inputs), strict=True))
+    def order(self, inputs: Tensors) -> Later[Tensors]:
+        return lambda: dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+
+    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+        assert isinstance(frame, HostFrame)
+        ((name, (_, rows, columns, _)),) = self.shapes.items()
+        return lambda: self.order({name: frame.sample(box, (columns, rows), mask)[None]})()

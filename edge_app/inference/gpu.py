@@ -1,15 +1,22 @@
 """The GPU back end: TensorRT engines, driven through pycuda."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pycuda.driver as cuda
 import tensorrt as trt
 
 from edge_app.common.errors import DeviceError
+from edge_app.frames.box import Box
+from edge_app.frames.cuda import CudaFrame
+from edge_app.frames.frame import Frame, Image, Later
+from edge_app.frames.host import HostFrame
+from edge_app.frames.stream import Stream
 from edge_app.inference.bundle import NETWORKS, Bundle, Network
+from edge_app.inference.context import architecture, open_kernels, open_stream
 from edge_app.inference.plans import load_engine, logger, plan_path
 from edge_app.inference.runner import Runner, Tensors
 
@@ -22,59 +29,60 @@ def present() -> bool:
         return False
 
 
+class Tensor(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
 class TensorRtRunner:
-    def __init__(self, engine: Any, stream: Any, plan: Path) -> None:
+    def __init__(self, engine: Any, stream: Stream, plan: Path) -> None:
         self._engine, self._stream, self.source = engine, stream, plan
         self._context = engine.create_execution_context()
         if self._context is None:
             raise DeviceError("TensorRT could not start an engine. The GPU may be out of memory.")
-        self.inputs: Tensors = {}
-        self._outputs: Tensors = {}
-        self._on_gpu = {}
+        self._inputs: dict[str, Tensor] = {}
+        self._outputs: dict[str, Tensor] = {}
         for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
-            host = cuda.pagelocked_zeros(
-                tuple(engine.get_tensor_shape(name)), trt.nptype(engine.get_tensor_dtype(name))
-            )
-            (self.inputs if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT else self._outputs)[name] = host
-            self._on_gpu[name] = cuda.mem_alloc(host.nbytes)  # aligned to 256 bytes, as TensorRT needs
-            if not self._context.set_tensor_address(name, int(self._on_gpu[name])):
+            shape, dtype = tuple(engine.get_tensor_shape(name)), np.dtype(trt.nptype(engine.get_tensor_dtype(name)))
+            tensor = Tensor(stream.allocate(int(np.prod(shape)) * dtype.itemsize), shape, dtype)
+            (self._inputs if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT else self._outputs)[name] = tensor
+            if not self._context.set_tensor_address(name, tensor.address):
                 raise DeviceError(f"TensorRT refused the buffer for {name}.")
+        self.shapes = {name: tensor.shape for name, tensor in self._inputs.items()}
 
-    def run(self) -> Tensors:
-        for name, host in self.inputs.items():
-            cuda.memcpy_htod_async(self._on_gpu[name], host, self._stream)
-        if not self._context.execute_async_v3(self._stream.handle):
+    def order(self, inputs: Tensors) -> Later[Tensors]:
+        for name, (address, shape, dtype) in self._inputs.items():
+            self._stream.send(address, np.asarray(inputs[name], dtype).reshape(shape))
+        return self._execute()
+
+    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+        assert isinstance(frame, CudaFrame)
+        ((address, (_, rows, columns, _), _),) = self._inputs.values()
+        frame.fill(address, box, (columns, rows), mask)
+        return self._execute()
+
+    def _execute(self) -> Later[Tensors]:
+        if not self._context.execute_async_v3(self._stream.native.handle):
             raise DeviceError("TensorRT failed to run an engine. Its messages above give the cause.")
-        for name, host in self._outputs.items():
-            cuda.memcpy_dtoh_async(host, self._on_gpu[name], self._stream)
-        self._stream.synchronize()
-        return self._outputs
+        ordered = {name: self._stream.fetch(*tensor) for name, tensor in self._outputs.items()}
+        return lambda: {name: output() for name, output in ordered.items()}
 
     def close(self) -> None:
-        """TensorRT's objects must go while their CUDA context is still current."""
+        """TensorRT's objects must go while their CUDA context is still current, and their work is done."""
+        self._stream.wait()
         del self._context, self._engine
-        for memory in self._on_gpu.values():
-            memory.free()
 
 
 @contextmanager
-def open_runners(bundle: Bundle) -> Iterator[dict[Network, Runner]]:
-    """All three networks on one context and stream. Use them from the thread that opened them."""
-    try:
-        with ExitStack() as stack:
-            cuda.init()
-            device = cuda.Device(0)
-            # The primary context is the one that TensorRT and jetson-utils use. Left pushed, it aborts the process.
-            context = device.retain_primary_context()
-            context.push()
-            stack.callback(context.pop)
-            stream, runtime = cuda.Stream(), trt.Runtime(logger())
-            gpu = "{} sm{}{}".format(device.name(), *device.compute_capability())
-            runners: dict[Network, Runner] = {}
-            for network in NETWORKS:
-                plan = plan_path(bundle, network, gpu)
-                runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
-                stack.callback(runner.close)
-            yield runners
-    except cuda.Error as error:
-        raise DeviceError(f"The GPU failed: {error}") from error
+def open_runners(bundle: Bundle) -> Iterator[tuple[dict[Network, Runner], Callable[[HostFrame], Frame]]]:
+    """All three networks, and what loads frames for them. Use them from the thread that opened them."""
+    with open_stream() as stream, ExitStack() as stack:
+        runtime, gpu = trt.Runtime(logger()), f"{cuda.Device(0).name()} {architecture()}"
+        kernels = open_kernels(stream)
+        runners: dict[Network, Runner] = {}
+        for network in NETWORKS:
+            plan = plan_path(bundle, network, gpu)
+            runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
+            stack.callback(runner.close)
+        yield runners, kernels.load

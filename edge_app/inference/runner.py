@@ -5,12 +5,18 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image, Later
+
 Tensors = dict[str, NDArray[Any]]
 
 
 class Runner(Protocol):
     source: Path  # the graph or plan that it runs
-    inputs: Tensors  # the runner's own buffers: fill them in place, then call `run`
+    shapes: dict[str, tuple[int, ...]]  # of its inputs
 
-    def run(self) -> Tensors:
-        """The outputs by name. The next call may overwrite them."""
+    def order(self, inputs: Tensors) -> Later[Tensors]:
+        """The outputs by name."""
+
+    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+        """The same, for a network whose one input is `box` of the frame, black where `mask` is 0."""

@@ -1,23 +1,16 @@
 """Everything that one picture of the overlay shows."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image
-from edge_app.reid.result import FrameResult
+from edge_app.reid.result import FrameResult, Staged
 
 SIZE = (1280, 720)
-STAGE = Box(0, 0, 940, 676)
+STAGE_SIZE = (940, 676)
+STAGE = Box(0, 0, *STAGE_SIZE)
 
 State = Literal["live", "frozen", "paused", "outside", "waiting", "no signal", "damaged", "fault"]
-
-
-class Staged(NamedTuple):
-    """The part of a frame that the overlay shows, at the size that it shows it."""
-
-    image: Image
-    region: Box
 
 
 @dataclass(frozen=True)
@@ -34,11 +27,3 @@ class Scene:
 
 def state_of(result: FrameResult) -> State:
     return "outside" if result.redaction is None else "frozen" if result.frozen else "live"
-
-
-def stage(frame: Frame, result: FrameResult) -> Staged | None:
-    if result.redaction is None:
-        return None
-    region = result.redaction.region
-    scale = min(STAGE.width / region.width, STAGE.height / region.height)
-    return Staged(frame.sample(region, (max(int(region.width * scale), 1), max(int(region.height * scale), 1))), region)

@@ -5,7 +5,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 from edge_app.common.ahead import read_ahead
-from edge_app.frames.frame import Frame
+from edge_app.frames.frame import Size
+from edge_app.frames.host import HostFrame
 from edge_app.procedure.mot import GivenBoxes
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.result import FrameResult
@@ -14,11 +15,13 @@ from edge_app.video.source import Recording
 
 class Step(NamedTuple):
     number: int
-    frame: Frame | None  # None where it was damaged
+    frame: HostFrame | None  # None where it was damaged
     result: FrameResult
 
 
-def play(recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None) -> Generator[Step, None, None]:
+def play(
+    recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, stage: Size | None = None
+) -> Generator[Step, None, None]:
     last, last_time = 0, -1 / recording.rate
     with closing(read_ahead(iter(recording))) as frames:
         for number, frame in frames:
@@ -26,5 +29,5 @@ def play(recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None) -> 
                 yield Step(
                     last + lost, None, pipeline.tick(last_time + (frame.time - last_time) * lost / (number - last))
                 )
-            yield Step(number, frame, pipeline.step(frame, boxes.of(number, frame.size) if boxes else None))
+            yield Step(number, frame, pipeline.step(frame, boxes.of(number, frame.size) if boxes else None, stage))
             last, last_time = number, frame.time

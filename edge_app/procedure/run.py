@@ -11,7 +11,7 @@ from typing import Any
 from edge_app.common.files import write_json, write_whole
 from edge_app.inference.backend import Models
 from edge_app.overlay.film import Film
-from edge_app.overlay.scene import SIZE, Scene, stage, state_of
+from edge_app.overlay.scene import SIZE, STAGE_SIZE, Scene, state_of
 from edge_app.procedure.loop import play
 from edge_app.procedure.mot import GivenBoxes, mot_line, track_row
 from edge_app.record.report import report
@@ -39,7 +39,9 @@ class Run:
         pipeline = Pipeline(models, Scope(scope), Absence() if isinstance(self.recording, LiveRecording) else None)
         record, about = self.out / "record.sqlite", About(bundle=models.bundle.hash, backend=models.backend)
         with ExitStack() as stack:
-            steps = stack.enter_context(closing(play(self.recording, pipeline, self.boxes)))
+            steps = stack.enter_context(
+                closing(play(self.recording, pipeline, self.boxes, STAGE_SIZE if self.video else None))
+            )
             first = next(steps)  # input that cannot be used fails here, before anything is written
             tracks = stack.enter_context((self.out / "tracks.txt").open("x"))
             create_record(record, about)
@@ -50,8 +52,7 @@ class Run:
                 if result.events:
                     add_to_record(record, about, result.events, jpegs(result.views))
                 if film:
-                    scene = Scene(result, state_of(result), stage(frame, result)) if frame else Scene(result, "damaged")
-                    film.add(scene, result.time)
+                    film.add(Scene(result, state_of(result) if frame else "damaged", result.staged), result.time)
                 progress(number)
                 if self.stop.is_set():
                     about.ending = "interrupted"

@@ -13,6 +13,7 @@ from edge_app.frames.box import Box
 class _Image(BaseModel):
     id: int
     file_name: str
+    procedure: str | int | None = None
 
 
 class Annotation(BaseModel):
@@ -36,6 +37,7 @@ class _File(BaseModel):
 class LabelledImage:
     id: int
     path: Path
+    procedure: str | int | None
     annotations: list[Annotation] = field(default_factory=list)
 
 
@@ -44,7 +46,7 @@ def read_coco(path: Path) -> list[LabelledImage]:
         found = _File.model_validate_json(read_text(path))
     except ValidationError as error:
         raise InputError(f"{path} is not a COCO file of boxes:{explain(error)}") from error
-    images = {image.id: LabelledImage(image.id, beside(path, image.file_name)) for image in found.images}
+    images = {i.id: LabelledImage(i.id, beside(path, i.file_name), i.procedure) for i in found.images}
     problems = [f"image {image.id}: {image.path} is missing" for image in images.values() if not image.path.is_file()]
     if not images:
         problems.append("it lists no images")

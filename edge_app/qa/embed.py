@@ -5,14 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from edge_app.common.ahead import read_ahead
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Image
-from edge_app.inference.backend import Models, cpu_runners
+from edge_app.frames.frame import Frame, Image, Later
+from edge_app.inference.backend import Models, cpu_models
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
@@ -20,10 +21,13 @@ from edge_app.record.store import jpegs
 from edge_app.reid.buffer import TrackletBuffer, Vector, View
 from edge_app.reid.detector import Detector
 from edge_app.reid.encoder import Encoder
+from edge_app.reid.mucosa import patch
 from edge_app.reid.scope import without_lettering
+from edge_app.reid.viewer import STORED_CONTEXT
 
 Progress = Callable[[int, int], None]  # done, of
 SECOND_POLYP = 3  # looks. Fewer are stray boxes
+PORTRAIT = (128, 128)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,8 @@ class _Growing:
     """The views of one thing in a segment."""
 
     buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
-    fp32: dict[View, Future[Vector]] = field(default_factory=dict)  # the kept views' features
+    fp32: dict[View, Future[View]] = field(default_factory=dict)  # each kept view's twin
+    portrait: Later[Image] = lambda: np.zeros((*PORTRAIT, 3), np.uint8)
     colours: np.ndarray = field(default_factory=lambda: np.zeros(512, np.float32))
     sizes: list[float] = field(default_factory=list)
 
@@ -56,46 +61,49 @@ class _Embedder:
     def __init__(self, models: Models, problems: list[str], helper: Executor) -> None:
         self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
-        self._fp32 = Encoder(Models(models.bundle, "cpu", cpu_runners(models.bundle, "fp32", ("encoder", "fusion"))))
+        self._fp32 = Encoder(cpu_models(models.bundle, "fp32", ("encoder", "fusion")))
+        self._load = models.load
         self._thresholds = models.bundle.manifest.thresholds
         self._growing: defaultdict[str, list[_Growing]] = defaultdict(list)
         self._crowded: Counter[str] = Counter()
 
     def look(self, look: Look) -> None:
-        found = None
+        found, loaded = None, self._load(look.frame)
         for source in look.sources:
             if isinstance(source, GivenView):
                 box = source.box.within(look.picture.screen)
                 if box.area >= source.box.area / 2:
-                    self._offer(source, look, box)
+                    self._offer(source, look, loaded, box)
                 else:
                     self._problems.append(
                         "{}: the box lies outside the {}x{} image".format(source.place, *look.frame.size)
                     )
                 continue
-            found = found or self._detector.find(look.frame, look.picture, self._thresholds.detect)
+            found = found or self._detector.find(loaded, look.picture, self._thresholds.detect)()
             self._crowded[source.segment] += len(found.detections) > 1
             if len(found.detections) == 1:
-                self._offer(source, look, found.detections[0].box)
+                self._offer(source, look, loaded, found.detections[0].box)
 
-    def _offer(self, source: Source, look: Look, box: Box) -> None:
+    def _offer(self, source: Source, look: Look, loaded: Frame, box: Box) -> None:
         frame, picture, things = look.frame, look.picture, self._growing[source.segment]
-        view = self._encoder.view(frame, picture, box)
+        glance, features = loaded.glance(box), self._encoder.features(loaded, picture, box)
+        view = View(frame.time, box, glance().sharpness(), features())
         alike = (t for t in things if isinstance(source, GivenView) or t.buffer.distance(view) <= self._thresholds.cut)
         if (thing := next(alike, None)) is None:
             things.append(thing := _Growing())
         if thing.buffer.offer(view):
-            view.image = self._encoder.pixels.copy()
-            thing.fp32[view] = self._helper.submit(self._in_fp32, view.image)
+            plain = patch(frame.thumbnail(), picture, [box], thing.buffer)
+            view.mucosa = self._encoder.features(loaded, picture, plain)() if plain else None
+            thing.fp32[view] = self._helper.submit(self._in_fp32, look, view, plain)
             thing.fp32 = {kept: thing.fp32[kept] for kept in thing.buffer.views}
-            for duller in thing.buffer.views[1:]:
-                duller.image = None
+            if view is thing.buffer.views[0]:
+                thing.portrait = partial(frame.sample, box.square(STORED_CONTEXT), PORTRAIT, picture.mask)
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
         thing.sizes.append(box.long_side / picture.box.width)
 
-    def _in_fp32(self, pixels: Image) -> Vector:
-        self._fp32.pixels[:] = pixels
-        return self._fp32.encode()
+    def _in_fp32(self, look: Look, view: View, plain: Box | None) -> View:
+        mucosa = self._fp32.features(look.frame, look.picture, plain)() if plain else None
+        return replace(view, features=self._fp32.features(look.frame, look.picture, view.box)(), mucosa=mucosa)
 
     def finish(self, name: str) -> None:
         things = sorted(self._growing.pop(name, []), key=lambda thing: -len(thing.sizes))
@@ -107,16 +115,13 @@ class _Embedder:
             self.embedded.unusable[name] = "the detector found no polyp"
         else:
             thing, views = things[0], things[0].buffer.views
-            portrait = next((view.image for view in views if view.image is not None), 0 * self._encoder.pixels)
             self.embedded.segments[name] = Segment(
                 embedding=self._encoder.fuse(thing.buffer),
-                fp32=self._fp32.fuse(
-                    TrackletBuffer([replace(view, features=thing.fp32[view].result()) for view in views])
-                ),
+                fp32=self._fp32.fuse(TrackletBuffer([thing.fp32[view].result() for view in views])),
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
-                features=np.array([view.features for view in views], np.float16),
+                features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),
-                portrait=jpegs({0: without_lettering(portrait)})[0],
+                portrait=jpegs({0: without_lettering(thing.portrait())})[0],
             )
 
 

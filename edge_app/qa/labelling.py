@@ -13,13 +13,13 @@ from edge_app.frames.box import Box
 from edge_app.qa.pair_set import NAMED, PAIR_COLUMNS, VIEW_COLUMNS, label_of
 from edge_app.record.store import read_record
 from edge_app.reid.gallery import Gallery
-from edge_app.reid.viewer import STORED_SIZE
+from edge_app.reid.viewer import STORED_CONTEXT, STORED_SIZE
 
 MOST_PAIRS = 40  # of one record
 WORDS = {1: "same", 0: "different", None: "unsure"}
 
 
-def write_labelling(records: list[Path], context: float, out: Path) -> int:
+def write_labelling(records: list[Path], out: Path) -> int:
     """The page holds no number, distance or order that could give the model's answer away."""
     rng, pairs, views = random.Random(0), [], dict[str, list[bytes]]()
     for place, path in enumerate(dict.fromkeys(records), 1):
@@ -37,7 +37,7 @@ def write_labelling(records: list[Path], context: float, out: Path) -> int:
     rng.shuffle(pairs)
 
     (out / "views").mkdir(mode=0o750)
-    box, rows = Box(0, 0, *STORED_SIZE).square(1 / context), []
+    box, rows = Box(0, 0, *STORED_SIZE).square(1 / STORED_CONTEXT), []
     for name, images in views.items():
         for place, image in enumerate(images, 1):
             (out / (file := f"views/{name}-{place}.jpg")).write_bytes(image)

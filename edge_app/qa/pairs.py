@@ -15,8 +15,10 @@ from edge_app.qa.pair_set import Pair, PairSet
 from edge_app.qa.pairs_page import pairs_page
 from edge_app.qa.provenance import provenance
 from edge_app.qa.scores import ABLATIONS, METHODS, Scores, score, write_scores
-from edge_app.qa.speed import measure_speed
+from edge_app.qa.speed import drawn_speed
 from edge_app.qa.verdict import Limits, judge, junit
+
+TIMED_FRAMES = 90
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class PairCheck:
             "kappa": analysis.agreement(),
             "comparisons": comparisons,
             "golden_error": golden if np.isfinite(golden) else None,
-            "speed": measure_speed(models),
+            "speed": drawn_speed(models, TIMED_FRAMES),
             "provenance": provenance(
                 models, [*self.pair_set.tables, *(source.path for source in self.pair_set.sources)]
             ),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Image
+from edge_app.frames.frame import Image, Later
 from edge_app.inference.bundle import SLOTS
 
 Vector = NDArray[np.float32]  # of length 1, so that 1 - a @ b is the cosine distance
@@ -19,10 +19,10 @@ BLURRED = 0.4  # of the sharpest view's sharpness
 @dataclass(eq=False)
 class View:
     time: float
-    region: Box
+    box: Box
     sharpness: float
     features: Vector
-    mucosa: list[Vector] = field(default_factory=list)  # features of plain patches in the same frame
+    mucosa: Vector | None = None  # the features of a plain patch in the same frame
     image: Image | None = None  # for the record, where the frame may be stored
     id: int | None = None  # once the record has it
 
@@ -30,7 +30,11 @@ class View:
 @dataclass(eq=False)
 class TrackletBuffer:
     views: list[View] = field(default_factory=list)  # sharpest first
-    embedding: Vector | None = None  # of these views; None until they are fused
+    embedding: Later[Vector] | None = None  # of these views; None until their fusion is ordered
+
+    @property
+    def patches(self) -> int:
+        return sum(view.mucosa is not None for view in self.views)
 
     def distance(self, view: View) -> float:
         return min(1 - float(kept.features @ view.features) for kept in self.views)

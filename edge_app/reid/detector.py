@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame
+from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
 from edge_app.reid.picture import Picture
 
@@ -31,15 +31,18 @@ class Detector:
         self._size = models.bundle.manifest.detector_size
         self._sure = models.bundle.manifest.thresholds.detect
 
-    def find(self, frame: Frame, picture: Picture, least_score: float) -> Findings:
-        picture.cut(frame, picture.box, self._size, into=self._runner.inputs["image"][0])
-        outputs = self._runner.run()
-        whole = Box(0, 0, *self._size)
-        detections = [
-            Detection(box.within(whole).carried(whole, picture.box), score, score >= self._sure)
-            for box, score, _ in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
-        ]
-        return Findings(detections, outputs["inside"].item())
+    def find(self, frame: Frame, picture: Picture, least_score: float) -> Later[Findings]:
+        ordered, whole = self._runner.see(frame, picture.box, picture.mask), Box(0, 0, *self._size)
+
+        def findings() -> Findings:
+            outputs = ordered()
+            detections = [
+                Detection(box.within(whole).carried(whole, picture.box), score, score >= self._sure)
+                for box, score, _ in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
+            ]
+            return Findings(detections, outputs["inside"].item())
+
+        return findings
 
 
 def merge_cells(boxes: np.ndarray, scores: np.ndarray, least_score: float) -> list[Detection]:
@@ -48,7 +51,8 @@ def merge_cells(boxes: np.ndarray, scores: np.ndarray, least_score: float) -> li
     A box inside another goes too: a lobe boxed beside its polyp would get a second number for good.
     """
     detections: list[Detection] = []
-    boxes, scores = boxes[scores >= least_score], scores[scores >= least_score]
+    likely = scores >= least_score
+    boxes, scores = boxes[likely], scores[likely]
     while len(scores) and len(detections) < MOST_BOXES:
         best = scores.argmax()
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)

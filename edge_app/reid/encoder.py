@@ -1,40 +1,48 @@
 """From a box to a view's features, and from a buffer's views to one embedding."""
 
+from functools import cache
+
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame
+from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
+from edge_app.inference.bundle import SLOTS
 from edge_app.reid.buffer import TrackletBuffer, Vector, View
 from edge_app.reid.picture import Picture
+
+TYPICAL_WEIGHT = 0.05  # in patches: the bundle's typical mucosa only stands in where there is none
 
 
 class Encoder:
     def __init__(self, models: Models) -> None:
         self._encoder, self._fusion = models.runners["encoder"], models.runners["fusion"]
-        self._side, self._context = models.bundle.manifest.view_side, models.bundle.manifest.context
-        self.pixels = self._encoder.inputs["view"][0]
+        self._context, self._share = models.bundle.manifest.context, models.bundle.manifest.mucosa.share
+        self._typical = np.array(models.bundle.manifest.mucosa.typical, np.float32)
 
-    def view(self, frame: Frame, picture: Picture, box: Box) -> View:
-        return View(frame.time, box.square(self._context), frame.sharpness(box), self.features(frame, picture, box))
+    def features(self, frame: Frame, picture: Picture, box: Box) -> Later[Vector]:
+        ordered = self._encoder.see(frame, box.square(self._context), picture.mask)
+        return lambda: unit(ordered()["features"][0])
 
-    def features(self, frame: Frame, picture: Picture, box: Box) -> Vector:
-        picture.cut(frame, box.square(self._context), (self._side, self._side), into=self.pixels)
-        return self.encode()
-
-    def encode(self) -> Vector:
-        """The features of whatever is in `pixels`."""
-        return _unit(self._encoder.run()["features"][0])
-
-    def fuse(self, buffer: TrackletBuffer) -> Vector:
+    def order_fusion(self, buffer: TrackletBuffer) -> Later[Vector]:
         """The transformer runs only if the views have changed."""
         if buffer.embedding is None:
-            slots, mask = self._fusion.inputs["slots"][0], self._fusion.inputs["mask"][0]
-            slots[:], mask[:] = 0, 0
-            slots[: len(buffer.views)], mask[: len(buffer.views)] = [view.features for view in buffer.views], 1
-            buffer.embedding = _unit(self._fusion.run()["embedding"][0])
+            views = buffer.views
+            slots, mask = np.zeros(self._fusion.shapes["slots"], np.float32), np.zeros((1, SLOTS), np.float32)
+            slots[0, : len(views)], mask[0, : len(views)] = [view.features for view in views], 1
+            ordered = self._fusion.order({"slots": slots, "mask": mask})
+            buffer.embedding = cache(lambda: self.less_mucosa(unit(ordered()["embedding"][0]), views))
         return buffer.embedding
 
+    def fuse(self, buffer: TrackletBuffer) -> Vector:
+        return self.order_fusion(buffer)()
 
-def _unit(vector: Vector) -> Vector:
+    def less_mucosa(self, features: Vector, views: list[View]) -> Vector:
+        """This is what lets one threshold serve many scopes, and keeps a patient's polyps apart."""
+        patches = [view.mucosa for view in views if view.mucosa is not None]
+        mucosa = sum(patches, TYPICAL_WEIGHT * self._typical) / (len(patches) + TYPICAL_WEIGHT)
+        return unit(features - self._share * mucosa)
+
+
+def unit(vector: np.ndarray) -> Vector:
     return np.asarray(vector / np.linalg.norm(vector), np.float32)

@@ -1,39 +1,34 @@
-"""Plain mucosa as a yardstick. How close counts as "same" differs between scopes, and so does this."""
-
-from collections.abc import Iterator
+"""Plain mucosa beside a polyp. What the two have in common is the patient and the scope, not the polyp."""
 
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame
-from edge_app.reid.buffer import Vector, View
+from edge_app.frames.frame import Image
+from edge_app.reid.buffer import TrackletBuffer
 from edge_app.reid.picture import Picture
 
+PATCHES = 4  # for one buffer. More hardly steady their mean
 GRID = np.linspace(0.18, 0.82, 4).tolist()
 PLACES = [(across, down) for across in GRID for down in GRID]
 STRIDE = 7  # visits every place, each far from the last
 LARGEST = 0.4  # of the picture's height
 OVERLAP = 0.15
 LIT = 50  # grey levels of red
-UNKNOWN = 1.0  # the contrast of a polyp that fills the picture
 
 
-def patches(frame: Frame, picture: Picture, side: float, polyps: list[Box], turn: int) -> Iterator[Box]:
-    """Lit squares that show none of `polyps`. Each `turn` starts somewhere else."""
-    side = min(side, LARGEST * picture.box.height)
+def patch(thumbnail: Image, picture: Picture, polyps: list[Box], buffer: TrackletBuffer) -> Box | None:
+    """For the first polyp's newest view, if its buffer wants one: a lit square of its size that shows no polyp."""
+    if (turn := buffer.patches) >= PATCHES:
+        return None
+    whole, small = picture.box, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0])
+    side = min(polyps[0].long_side, LARGEST * whole.height)
+    # Two polyps that took the same patch off would come closer for it.
+    column, row = polyps[0].carried(whole, Box(0, 0, 8, 8)).centre
     for index in range(len(PLACES)):
-        across, down = PLACES[(3 * turn + index) * STRIDE % len(PLACES)]
-        box = Box.around(
-            picture.box.x0 + across * picture.box.width, picture.box.y0 + down * picture.box.height, side, side
-        )
-        clear = all(box.within(polyp).area < OVERLAP * min(box.area, polyp.area) for polyp in polyps)
-        if clear and frame.sample(box, (8, 8))[..., 0].mean() > LIT:
-            yield box
-
-
-def contrast(embedding: Vector, views: list[View]) -> float:
-    """The distance from a sighting to the mucosa that its views had around them."""
-    if not (around := [features for view in views for features in view.mucosa]):
-        return UNKNOWN
-    mucosa = np.sum(around, axis=0)
-    return max(1 - float(embedding @ mucosa / np.linalg.norm(mucosa)), 0.0)
+        across, down = PLACES[(3 * int(column) + int(row) + 5 * turn + index) * STRIDE % len(PLACES)]
+        box = Box.around(whole.x0 + across * whole.width, whole.y0 + down * whole.height, side, side)
+        if all(box.within(polyp).area < OVERLAP * min(box.area, polyp.area) for polyp in polyps):
+            red = thumbnail[box.carried(picture.screen, small).slices()][::2, ::2, 0]
+            if red.size and red.mean() > LIT:
+                return box
+    return None

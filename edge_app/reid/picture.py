@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Size
+from edge_app.frames.host import mask_part
 
 DARK = 20  # grey levels
 LEAST_CHROMA = 5
@@ -29,21 +30,12 @@ class Picture:
     def whole(cls, size: Size) -> "Picture":
         return cls.of_mask(np.full((64, 64), 255, np.uint8), size)
 
-    def cut(self, frame: Frame, box: Box, size: Size, into: Image | None = None) -> Image:
-        """`frame.sample`, black wherever the screen shows something other than the picture."""
-        image = frame.sample(box, size, into)
-        self.blank(image, box)
-        return image
-
     def blank(self, image: Image, box: Box) -> None:
         """Blacken, in place, what is not picture in an `image` that shows `box`."""
         cv2.bitwise_and(image, cv2.merge([self.mask_of(box, (image.shape[1], image.shape[0]))] * 3), image)
 
     def mask_of(self, box: Box, size: Size) -> Image:
-        x0, y0, x1, y1 = box.carried(self.screen, Box(0, 0, self.mask.shape[1], self.mask.shape[0]))
-        across, down = (x1 - x0) / size[0], (y1 - y0) / size[1]
-        to_mask = np.array([[across, 0, x0 + (across - 1) / 2], [0, down, y0 + (down - 1) / 2]])
-        return cv2.warpAffine(self.mask, to_mask, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+        return mask_part(self.mask, self.screen, box, size)
 
 
 def tissue(thumbnail: Image) -> Image:

@@ -1,16 +1,19 @@
 """The core: one deterministic object that takes a procedure's frames and says which polyp is which."""
 
-from edge_app.frames.frame import Frame
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image, Later, Size
+from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
 from edge_app.reid.absence import DOUBT_SECONDS, Absence
 from edge_app.reid.commands import Command
 from edge_app.reid.controls import Controls
-from edge_app.reid.detector import Detection, Detector
+from edge_app.reid.detector import Detection, Detector, Findings
 from edge_app.reid.encoder import Encoder
 from edge_app.reid.events import Doubted
 from edge_app.reid.gallery import Gallery
+from edge_app.reid.picture import Picture
 from edge_app.reid.registrar import Registrar
-from edge_app.reid.result import FrameResult, Shown
+from edge_app.reid.result import FrameResult, Shown, Staged
 from edge_app.reid.scope import Scope
 from edge_app.reid.tracker import Tracker, Tracklet
 from edge_app.reid.viewer import Viewer
@@ -25,7 +28,7 @@ class Pipeline:
     ) -> None:
         """Give `absence` where the patient may change, and `gallery` to resume a procedure."""
         self.gallery = gallery or Gallery()
-        self._scope, self._absence = scope, absence
+        self._scope, self._absence, self._load, self._timer = scope, absence, models.load, models.timer
         self._doubted = absence is not None and absence.seconds >= DOUBT_SECONDS
         self._thresholds = models.bundle.manifest.thresholds
         self._detector, encoder = Detector(models), Encoder(models)
@@ -39,23 +42,25 @@ class Pipeline:
     def paused(self) -> bool:
         return self._controls.paused
 
-    def step(self, frame: Frame, given: list[Detection] | None = None) -> FrameResult:
-        """`given` stands in for the detector's boxes."""
+    def step(self, decoded: HostFrame, given: list[Detection] | None = None, stage: Size | None = None) -> FrameResult:
+        """`given` stands in for the detector's boxes. With a `stage`, the result has the picture fitted to it."""
+        self._timer.start()
+        frame = self._load(decoded)
         unbroken = frame.size == self._scope.size and frame.time - self._time <= SILENCE_SECONDS
         result = FrameResult(frame.time) if unbroken else self.tick(frame.time)
-        self._scope.watch(frame)
-        found = self._find(frame)
+        found = self._survey(frame, stage, result)
         detections = [] if self.paused else found if given is None else given
         links = self._viewer.confirm(frame, detections, self._tracker.links(detections, frame.time))
         self._end(self._tracker.update(detections, links, frame.time), result)
         in_view = [tracklet for tracklet in self._tracker.open if tracklet.end == frame.time]
         self._viewer.collect(frame, in_view)
+        self._timer.lap("views")
         for tracklet in in_view:
             if tracklet.lasting:
                 self._registrar.identify(tracklet, self._tracker.open, result)
         result.shown = [self._shown(tracklet) for tracklet in in_view]
-        result.redaction, result.frozen = self._scope.redaction if self._scope.inside else None, self._scope.frozen
         self._controls.attention.follow(in_view)
+        self._timer.lap("gallery")
         return self._close(result, inside=self._scope.inside and not self._scope.frozen)
 
     def tick(self, time: float) -> FrameResult:
@@ -71,11 +76,29 @@ class Pipeline:
         self._controls.apply(command, result)
         return result
 
-    def _find(self, frame: Frame) -> list[Detection]:
-        if self._scope.picture is None:
+    def _survey(self, frame: Frame, stage: Size | None, result: FrameResult) -> list[Detection]:
+        """Finds the scope picture and the polyps in it, and tells `result` what of the frame may be shown."""
+
+        def order(picture: Picture) -> tuple[Later[Findings], Later[Image] | None]:
+            staged = frame.order(picture.box, _fitted(picture.box, stage)) if stage else None
+            return self._detector.find(frame, picture, self._thresholds.follow), staged
+
+        # The picture hardly ever moves, so the detector need not wait to hear where it is now.
+        before = self._scope.picture if frame.size == self._scope.size else None
+        ordered = order(before) if before else None
+        self._scope.watch(frame)
+        result.frozen, picture = self._scope.frozen, self._scope.picture
+        self._timer.lap("scope picture")
+        if picture is None:
             return []
-        detections, inside = self._detector.find(frame, self._scope.picture, self._thresholds.follow)
+        findings, staged = ordered if ordered and before and before.box == picture.box else order(picture)
+        detections, inside = findings()
         self._scope.judge(inside, frame.time)
+        self._timer.lap("detector")
+        result.redaction = self._scope.redaction if self._scope.inside else None
+        if staged and result.redaction:
+            result.staged = Staged(staged(), picture.box)
+            self._timer.lap("staging")
         return detections if frame.time - self._scope.last_inside <= UNSURE_SECONDS else []
 
     def _end(self, tracklets: list[Tracklet], result: FrameResult) -> None:
@@ -97,3 +120,8 @@ class Pipeline:
             if self._doubted and not was and self.gallery.sightings:
                 self._registrar.emit([Doubted(time=result.time, since=result.time)], result)
         return result
+
+
+def _fitted(box: Box, room: Size) -> Size:
+    scale = min(room[0] / box.width, room[1] / box.height)
+    return max(int(box.width * scale), 1), max(int(box.height * scale), 1)

@@ -5,7 +5,6 @@ from edge_app.reid.encoder import Encoder
 from edge_app.reid.events import Event, Sighted
 from edge_app.reid.gallery import Gallery
 from edge_app.reid.identity import Question, answer
-from edge_app.reid.mucosa import contrast
 from edge_app.reid.result import FrameResult
 from edge_app.reid.tracker import Tracklet
 from edge_app.reid.viewer import Viewer
@@ -24,7 +23,7 @@ class Registrar:
             if other is not tracklet and (other.id in tracklet.companions or other.id in known):
                 companions[other.id] = self._encoder.fuse(other.buffer)
         embedding, age = self._encoder.fuse(tracklet.buffer), result.time - tracklet.start
-        question = Question(tracklet.id, age, embedding, contrast(embedding, tracklet.buffer.views), companions)
+        question = Question(tracklet.id, age, embedding, companions)
         events = answer(question, self.gallery, self._thresholds, result.time)
         if events or tracklet.id not in known:
             self.announce(tracklet, result, ended=False)
@@ -41,23 +40,21 @@ class Registrar:
                 for id, s in known.items()
                 if id in latest.companions or sighting.id in s.latest.companions
             }
-            question = Question(
-                sighting.id, result.time - latest.start, sighting.embedding, latest.contrast, beside, later
-            )
+            question = Question(sighting.id, result.time - latest.start, sighting.embedding, beside, later)
             self.emit(answer(question, self.gallery, self._thresholds, result.time), result)
 
     def announce(self, tracklet: Tracklet, result: FrameResult, ended: bool) -> None:
         result.views |= self._viewer.release(tracklet.buffer.views, self.gallery.last_view)
-        embedding = self._encoder.fuse(tracklet.buffer)
+        stored = [view for view in tracklet.buffer.views if view.id is not None]
         sighted = Sighted(
             time=result.time,
             sighting=tracklet.id,
             start=tracklet.start,
             end=tracklet.end,
             ended=ended,
-            embedding=embedding.tolist(),
-            contrast=contrast(embedding, tracklet.buffer.views),
-            views=tuple(view.id for view in tracklet.buffer.views if view.id is not None),
+            embedding=self._encoder.fuse(tracklet.buffer).tolist(),
+            views=tuple(view.id or 0 for view in stored),
+            view_times=tuple(view.time for view in stored),
             companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),
         )
         self.emit([sighted], result)

@@ -16,10 +16,18 @@ class Shown(NamedTuple):
     polyp: int | None  # None while undecided
 
 
+class Staged(NamedTuple):
+    """The part of a frame that the overlay shows, at the size that it shows it. It is not redacted yet."""
+
+    image: Image
+    region: Box
+
+
 @dataclass
 class FrameResult:
     time: float
     redaction: Redaction | None = None  # None where nothing of the frame may be stored
+    staged: Staged | None = None
     frozen: bool = False
     shown: list[Shown] = field(default_factory=list)
     highlighted: int | None = None  # the sighting that a press would act on

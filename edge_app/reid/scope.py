@@ -81,7 +81,7 @@ class Scope:
             return
         self.last_inside = time
         if time == self._surveyed:
-            self.inside_thumbnail = self._thumbnail
+            self.inside_thumbnail = self.thumbnail
 
     def move_clock(self, seconds: float) -> None:
         """For a new procedure, whose time starts again. What is known of the screen still holds."""
@@ -105,7 +105,7 @@ class Scope:
         self._survey(frame, thumbnail)
 
     def _survey(self, frame: Frame, thumbnail: Image) -> None:
-        self._surveyed, self._thumbnail = frame.time, thumbnail
+        self._surveyed, self.thumbnail = frame.time, thumbnail
         changed = _strongest(cv2.absdiff(thumbnail, self._before)) > NOISE
         share = changed[self.picture.mask > 0].mean() if self.picture else changed.mean()
         if share >= ALIVE:  # else the reference stays, so that a slow drift adds up

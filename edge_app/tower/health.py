@@ -8,9 +8,8 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from edge_app.common.machine import temperature
+from edge_app.common.timer import StageTimer, Timing
 
 log = logging.getLogger(__name__)
 STALLED_SECONDS = 0.6
@@ -23,7 +22,7 @@ class Health:
     def __init__(self) -> None:
         self._faults: dict[str, str] = {}  # by the part that has them
         self._frames: deque[float] = deque(maxlen=1000)  # when they were done
-        self._latencies: deque[float] = deque(maxlen=3600)
+        self._timer = StageTimer()
         self._progress: float | None = None
         self._fed = 0.0
 
@@ -56,14 +55,13 @@ class Health:
         self._frames.append(monotonic())
 
     def frame_shown(self, arrived: float) -> None:
-        self._latencies.append(monotonic() - arrived)
+        self._timer.add("latency", monotonic() - arrived)
 
     def figures(self) -> dict[str, Any]:
-        since, latencies = monotonic() - RATE_SECONDS, list(self._latencies)
-        points = (1000 * np.percentile(latencies, (50, 99, 100))).round(1).tolist() if latencies else [None] * 3
+        since = monotonic() - RATE_SECONDS
         return {
             "fps": sum(done > since for done in list(self._frames)) / RATE_SECONDS,
-            "latency_ms": dict(zip(("median", "p99", "worst"), points, strict=True)),
+            "latency_ms": self._timer.figures().get("latency", dict.fromkeys(Timing.__annotations__)),
             "temperature_c": temperature(),
         }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from edge_app.common.machine import boot_id, uptime, wall_clock
+from edge_app.frames.frame import Size
 from edge_app.frames.host import HostFrame, decode_image
 from edge_app.inference.backend import Models
 from edge_app.record.store import About, Ending, Heartbeat
@@ -74,12 +75,12 @@ class Lifecycle:
             self._publish(FrameResult(about.seconds, events=list(left_open)))
             self.tick(0.0)
 
-    def step(self, frame: HostFrame, damaged: int, dropped: int) -> FrameResult:
+    def step(self, frame: HostFrame, damaged: int, dropped: int, stage: Size | None = None) -> FrameResult:
         if damaged or frame.time - self._time > SILENCE_SECONDS:
             self.tick(frame.time - 1e-6)  # the gap may have ended the procedure before this frame
         procedure = self.current
         self._time, frame.time = frame.time, frame.time - procedure.origin
-        result = procedure.pipeline.step(frame)
+        result = procedure.pipeline.step(frame, stage=stage)
         procedure.about.count(result.time, damaged=False, inside=result.redaction is not None)
         procedure.about.frames += damaged + dropped
         procedure.about.damaged_frames += damaged

@@ -1,6 +1,5 @@
 """Puts the service's parts together, and takes them apart in the right order."""
 
-import fcntl
 import logging
 import os
 import sys
@@ -10,7 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from edge_app.common.errors import DeviceError, InputError
+from edge_app.common.errors import DeviceError
+from edge_app.common.files import locked
 from edge_app.common.machine import on_jetson
 from edge_app.inference.backend import open_models
 from edge_app.inference.bundle import open_bundle
@@ -73,11 +73,7 @@ def _lock(data_dir: Path, stack: ExitStack) -> None:
     """A second service would take over the first one's open record."""
     with suppress(OSError):  # a disk that cannot be used is a fault to show, not a reason to stay dark
         data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
-        stack.callback(os.close, folder := os.open(data_dir, os.O_RDONLY))
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another service is using {data_dir}. Stop it, or set another data_dir.") from None
+        stack.enter_context(locked(data_dir, f"Another service is using {data_dir}. Stop it, or set another data_dir."))
 
 
 def log_to_journal() -> None:

@@ -7,8 +7,8 @@ from threading import Event
 
 from edge_app.common.errors import InputError
 from edge_app.inference.backend import Models
-from edge_app.overlay.scene import Scene, Staged, State, stage, state_of
-from edge_app.reid.result import FrameResult
+from edge_app.overlay.scene import STAGE_SIZE, Scene, State, state_of
+from edge_app.reid.result import FrameResult, Staged
 from edge_app.reid.scope import Scope, ScopeSettings
 from edge_app.tower.control import Message
 from edge_app.tower.desk import Desk
@@ -61,6 +61,7 @@ class Service:
             "frames": self._frames,
             "dropped": self._feed.dropped,
             **self._health.figures(),
+            "stages_ms": self._models.timer.figures(),
             "capture": self._feed.camera.driver if self._feed.camera else "file",
             "pedals": self.pedals(),
             "backend": self._models.backend,
@@ -68,9 +69,9 @@ class Service:
         }
 
     def _step(self, arrival: Arrival) -> None:
-        time = arrival.frame.time
+        time, stage = arrival.frame.time, STAGE_SIZE if self._display.wanted else None
         try:
-            result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped)
+            result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped, stage)
         except InputError:
             if not self._feed.camera:
                 raise
@@ -82,8 +83,7 @@ class Service:
         self._health.frame_done()
         under_way = self.lifecycle.under_way
         state = "waiting" if not under_way else "paused" if self.lifecycle.current.pipeline.paused else state_of(result)
-        staged = stage(arrival.frame, result) if self._display.wanted and state in ("live", "frozen") else None
-        self._draw(state, time, result, staged, arrival.at)
+        self._draw(state, time, result, result.staged if state in ("live", "frozen") else None, arrival.at)
 
     def _follow(self, procedure: Procedure, result: FrameResult) -> None:
         """Events go to the display at once and in order. The picture follows in `_draw`."""
@@ -98,7 +98,7 @@ class Service:
         if state != self._state and "no signal" in (state, self._state):
             log.info("Signal lost" if state == "no signal" else "Signal found")
         self._state, self._time, latest, under_way = state, time, self.lifecycle.latest, self.lifecycle.under_way
-        shown = replace(result, events=[], views={}) if under_way else self._latest
+        shown = replace(result, staged=None, events=[], views={}) if under_way else self._latest
         scene = Scene(shown, state, staged, faults=self._health.faults(), message=self.desk.message())
         if latest:
             scene = replace(scene, procedure=latest.number, record=latest.entry.code, ended=not under_way)

@@ -6,6 +6,8 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from edge_app.common.errors import InputError
+
 
 class Depthwise(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
@@ -19,7 +21,13 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool, stages: int) -> None:
         super().__init__()
-        network: Any = timm.create_model(name, pretrained=pretrained)
+        self.name = name
+        try:
+            network: Any = timm.create_model(name, pretrained=pretrained)
+        except Exception as error:  # timm and the hub's client share no narrower base
+            raise InputError(f"The backbone {name} cannot be loaded: {error}") from error
+        if not isinstance(network, timm.models.MobileNetV3) or len(network.blocks) != 5:
+            raise InputError(f"The backbone {name} is not a MobileNetV4. Give one such as mobilenetv4_conv_small.")
         # The first layers see the most pixels and have the least to learn. Freezing them speeds training by a quarter.
         self.stem = nn.Sequential(network.conv_stem, network.bn1, network.blocks[0]).requires_grad_(False)
         self.stages = nn.ModuleList(network.blocks[1:stages])
@@ -28,8 +36,8 @@ class Backbone(nn.Module):
                 module.__class__ = Depthwise
 
     def train(self, mode: bool = True) -> "Backbone":
-        super().train(mode)
-        self.stem.eval()
+        for part in (self.stem, self.stages):  # what is frozen keeps its statistics too
+            part.train(mode and next(part.parameters()).requires_grad)
         return self
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -1,25 +1,37 @@
-"""The one function that writes a bundle."""
+"""Writes a bundle's graphs, and the manifest that vouches for them."""
 
+import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import onnx
-from safetensors.torch import save
-from torch import Tensor, nn
+from torch import nn
 
-from edge_app.common.files import write_json, write_whole
-from edge_app.inference.bundle import GOLDEN, MANIFEST, Graph, Manifest, Network, graph_name, sha256
+from edge_app.common.files import read_text, write_json, write_whole
+from edge_app.inference.bundle import (
+    GOLDEN,
+    GRAPHS,
+    MANIFEST,
+    Bundle,
+    Graph,
+    Manifest,
+    Network,
+    graph_name,
+    open_bundle,
+    sha256,
+)
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Tensors
 from edge_app.training.equalise import equalise
 from edge_app.training.export import export
-from edge_app.training.quantise import quantise
-from edge_app.training.ranges import find_ranges
+from edge_app.training.quantise import layer_losses, quantise
+from edge_app.training.ranges import Ranges, find_ranges
 
 OUTPUTS = {"detector": ["scores", "boxes", "inside"], "encoder": ["features"], "fusion": ["embedding"]}
-CARD, RANGES, WEIGHTS = "MODEL_CARD.md", "ranges.json", "weights.safetensors"
+RANGES = "ranges.json"
 
 
 class Trained(NamedTuple):
@@ -28,40 +40,44 @@ class Trained(NamedTuple):
     golden: Tensors  # an input that may be published: no patient's image
 
 
-def write_bundle(folder: Path, trained: Mapping[Network, Trained], manifest: Manifest, card: str) -> None:
-    """`manifest` is completed with the files' hashes, and written last: until then the folder is no bundle."""
+def write_graphs(folder: Path, networks: Mapping[Network, Trained | Bundle]) -> dict[Network, dict[str, float]]:
+    """A network that is given as a bundle is taken over as it is. Returns each other's `layer_losses`."""
     golden: Tensors = {}
-    weights: dict[str, Tensor] = {}
-    ranges = {}
-    files = [GOLDEN, CARD, RANGES, WEIGHTS]
-    for name, (network, calibration, example) in trained.items():
-        weights |= {f"{name}.{key}": tensor for key, tensor in _halved(network).items()}
-        fp32 = export(network, example, OUTPUTS[name])
-        equalise(fp32, calibration)
-        ranges[name] = find_ranges(fp32, calibration)
-        graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(fp32, ranges[name], "cpu")}
-        graphs["tensorrt"] = quantise(fp32, ranges[name], "tensorrt")
-        _share_weights(fp32, graphs["tensorrt"], folder / f"{name}.weights")
-        files.append(f"{name}.weights")
-        for graph, model in graphs.items():
-            files.append(graph_name(name, graph))
-            write_whole(folder / files[-1], model.SerializeToString())
-        runner = CpuRunner(folder / graph_name(name, "fp32"))
-        runner.inputs.update(example)
-        golden |= {f"{name}.{key}": tensor for key, tensor in (example | runner.run()).items()}
+    ranges, losses = {}, {}
+    for name, source in networks.items():
+        if isinstance(source, Bundle):
+            for file in (f"{name}.weights", *(graph_name(name, graph) for graph in GRAPHS)):
+                shutil.copyfile(source.folder / file, folder / file)
+            ranges[name] = json.loads(read_text(source.folder / RANGES))[name]
+            with np.load(source.folder / GOLDEN) as earlier:
+                golden |= {key: earlier[key] for key in earlier if key.startswith(f"{name}.")}
+        else:
+            ranges[name], losses[name] = _write_network(folder, name, source)
+            outputs = CpuRunner(folder / graph_name(name, "fp32")).order(source.golden)()
+            golden |= {f"{name}.{key}": tensor for key, tensor in (source.golden | outputs).items()}
     np.savez_compressed(folder / GOLDEN, allow_pickle=False, **golden)
     write_json(folder / RANGES, ranges)
-    write_whole(folder / WEIGHTS, save(weights))
-    write_whole(folder / CARD, card)
-    hashes = {name: sha256(folder / name) for name in sorted(files)}
+    return losses
+
+
+def seal(folder: Path, manifest: Manifest) -> Bundle:
+    """Writes the manifest, with the hash of every file. Until then the folder is no bundle."""
+    hashes = {path.name: sha256(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
     write_json(folder / MANIFEST, manifest.model_copy(update={"files": hashes}).model_dump())
+    return open_bundle(folder)
 
 
-def _halved(network: nn.Module) -> dict[str, Tensor]:
-    """Rounds the network's matrices to FP16, so that the stored weights give the graphs' outputs."""
-    state = {key: (t.half() if t.ndim > 1 else t).cpu().contiguous() for key, t in network.state_dict().items()}
-    network.load_state_dict(state)
-    return state
+def _write_network(folder: Path, name: Network, trained: Trained) -> tuple[Ranges, dict[str, float]]:
+    fp32 = export(trained.network, trained.golden, OUTPUTS[name])
+    equalise(fp32, trained.calibration)
+    ranges = find_ranges(fp32, trained.calibration)
+    losses = layer_losses(fp32, ranges, trained.calibration)
+    graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(fp32, ranges, "cpu")}
+    graphs["tensorrt"] = quantise(fp32, ranges, "tensorrt")
+    _share_weights(fp32, graphs["tensorrt"], folder / f"{name}.weights")
+    for graph, model in graphs.items():
+        write_whole(folder / graph_name(name, graph), model.SerializeToString())
+    return ranges, losses
 
 
 def _share_weights(fp32: onnx.ModelProto, tensorrt: onnx.ModelProto, path: Path) -> None:

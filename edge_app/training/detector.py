@@ -2,29 +2,39 @@
 
 import math
 from pathlib import Path
+from typing import Annotated
 
 import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.random import Generator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Size
 from edge_app.training import augment
 from edge_app.training.backbone import Backbone
-from edge_app.training.images import Still
-from edge_app.training.loop import DEVICE, Schedule, fit, mixed_precision
+from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device
+from edge_app.training.processes import own_share
+from edge_app.training.stills import Still
 
 STRIDE = 16
 WIDTH = 96
 ELLIPSE = np.array([(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, 2 * math.pi, 24, endpoint=False)])
+VALIDATION_BATCHES = 4
+
+Side = Annotated[int, Field(gt=0, multiple_of=2 * STRIDE)]
 
 
 class DetectorRecipe(Schedule):
-    size: Size = (288, 224)
-    phantom_walls: int = 0
+    steps: PositiveInt = 1000
+    batch: PositiveInt = 24
+    learning_rate: PositiveFloat = 3e-4
+    validation: Annotated[float, Field(ge=0, le=0.5)] = 0.1  # the share of the procedures that is held out
+    size: tuple[Side, Side] = (288, 224)  # for a detector that starts from the backbone
+    phantom_walls: NonNegativeInt = 0
 
 
 def _layer(inputs: int, kernel: int) -> nn.Module:
@@ -72,21 +82,35 @@ class DetectorNetwork(nn.Module):
         return logits.sigmoid(), boxes, inside.sigmoid()
 
 
-def train_detector(network: DetectorNetwork, stills: list[Still], recipe: DetectorRecipe, checkpoint: Path) -> None:
+def train_detector(
+    network: DetectorNetwork,
+    stills: list[Still],
+    held: list[Still],
+    recipe: DetectorRecipe,
+    seed: int,
+    checkpoint: Path,
+) -> list[Point]:
     centres = network.centres[0].cpu().numpy()
 
-    def loss_of(rng: Generator) -> Tensor:
-        scenes = [scene(stills, recipe.size, rng) for _ in range(recipe.batch)]
-        truth, weights = (
-            torch.from_numpy(np.stack(part)).to(DEVICE)
-            for part in zip(*(_targets(boxes, centres) for _, boxes in scenes), strict=True)
-        )
+    def batch_of(source: list[Still], rngs: list[Generator]) -> Batch:
+        scenes = (scene(source, network.size, rng) for rng in rngs)
+        return [
+            np.stack(part)
+            for part in zip(*((image, *_targets(boxes, centres)) for image, boxes in scenes), strict=True)
+        ]
+
+    def loss_of(images: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
         with mixed_precision():
-            images = torch.from_numpy(np.stack([image for image, _ in scenes])).to(DEVICE)
             logits, boxes = network.cells(network.backbone(images))
         return _loss(logits, boxes, truth, weights)
 
-    fit(network, loss_of, recipe, checkpoint)
+    fixed = [batch_of(held, np.random.default_rng(n).spawn(recipe.batch)) for n in range(VALIDATION_BATCHES) if held]
+
+    def validate() -> Point:
+        return {"validation_loss": float(np.mean([loss_of(*on_device(b)).item() for b in fixed]))} if fixed else {}
+
+    task = Task(lambda rng: batch_of(stills, list(own_share(rng.spawn(recipe.batch)))), loss_of, validate, seed)
+    return fit(network, task, recipe, checkpoint)
 
 
 def scene(stills: list[Still], size: Size, rng: Generator, mosaics: float = 0.25) -> tuple[Image, list[Box]]:
@@ -113,7 +137,7 @@ def _posed(still: Still, tile: Box, rng: Generator) -> tuple[Image, list[Box]]:
     shift = target * (0.5 + rng.uniform(-0.15, 0.15, 2)) - linear @ source / 2
     image = still.image if tile.width > 0.5 * source[0] else cv2.blur(still.image, (2, 2))
     boxes = []
-    for box in still.boxes:
+    for box in filter(lambda box: box.area, still.boxes):
         # Polyps are round: turning the box's corners would inflate it.
         points = (box.centre + ELLIPSE * (box.width / 2, box.height / 2)) @ linear.T + shift + tile[:2]
         moved = Box(*points.min(0), *points.max(0))

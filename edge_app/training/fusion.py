@@ -6,20 +6,22 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.random import Generator
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from edge_app.inference.bundle import SLOTS
 from edge_app.training.encoder import FEATURES
-from edge_app.training.loop import DEVICE, Schedule, fit
-from edge_app.training.simclr import contrastive_loss, set_sizes
+from edge_app.training.loop import Batch, Point, Schedule, Task, fit, on_device
+from edge_app.training.simclr import contrastive_loss, set_sizes, validation_figures
 
 WIDTH, HEADS, DEPTH = 128, 4, 2
 MASKED = -1e4  # not infinity, which turns into NaN in half precision
-RUN = 8  # subjects that lie side by side in the cache come from the same stills, and are each other's hardest rivals
 
 
 class FusionRecipe(Schedule):
+    steps: PositiveInt = 300
+    batch: PositiveInt = 192
+    learning_rate: PositiveFloat = 5e-4
     temperature: PositiveFloat = 0.07
     # The encoder has met every training polyp, so the transformer would overfit if it could move far from the views.
     restraint: NonNegativeFloat = 1.0
@@ -74,21 +76,30 @@ class FusionNetwork(nn.Module):
         return mean + correction
 
 
-def draw_sets(features: Tensor, count: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """Slots and masks for two sets each of `count` subjects. `features` is subjects x 2 SLOTS views x FEATURES."""
-    runs = rng.permutation(len(features) // RUN)[: max(count // RUN, 1)]
-    subjects = (runs[:, None] * RUN + np.arange(RUN)).ravel()
-    slots = F.normalize(torch.cat(features[subjects][:, rng.permutation(2 * SLOTS)].chunk(2, 1)), dim=2)
+def draw_sets(features: Tensor, rng: Generator) -> Batch:
+    """Slots and masks for two sets of each subject. `features` is subjects x 2 x SLOTS x FEATURES."""
+    slots = features[:, :, rng.permutation(SLOTS)].flatten(0, 1)
     mask = torch.from_numpy(np.arange(SLOTS) < set_sizes(len(slots), 0.5, rng)[:, None]).to(slots)
     return slots * mask[..., None], mask
 
 
-def train_fusion(network: FusionNetwork, features: Tensor, recipe: FusionRecipe, checkpoint: Path) -> None:
-    def loss_of(rng: Generator) -> Tensor:
-        mean, correction = network.parts(*draw_sets(features.to(DEVICE), recipe.batch, rng))
-        moved = correction.square().sum(1).mean()
-        fused = mean + correction
-        # Centred for the loss, or the transformer would learn to centre, which draws a patient's polyps together.
-        return contrastive_loss(fused - fused.mean(0), recipe.temperature) + recipe.restraint * moved
+def train_fusion(
+    network: FusionNetwork, batches: list[Tensor], held: Tensor, recipe: FusionRecipe, seed: int, checkpoint: Path
+) -> list[Point]:
+    """On features that the frozen encoder has made. It is so small that every process does the whole of it."""
 
-    fit(network, loss_of, recipe, checkpoint)
+    def loss_of(slots: Tensor, mask: Tensor) -> Tensor:
+        mean, correction = network.parts(slots, mask)
+        fused, moved = mean + correction, correction.square().sum(1).mean()
+        # Centred for the loss, or the transformer would learn to centre, which draws a patient's polyps together.
+        return (
+            contrastive_loss((fused - fused.mean(0)).unflatten(0, (-1, 2)), recipe.temperature)
+            + recipe.restraint * moved
+        )
+
+    def validate() -> Point:
+        fused = network(*on_device(draw_sets(held, np.random.default_rng(0))))
+        return validation_figures((fused - fused.mean(0)).unflatten(0, (-1, 2)), recipe.temperature)
+
+    task = Task(lambda rng: draw_sets(batches[rng.integers(len(batches))], rng), loss_of, validate, seed)
+    return fit(network, task, recipe, checkpoint)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.linear_model import LogisticRegression
 
 from edge_app.common.files import beside
@@ -17,8 +17,8 @@ from edge_app.frames.frame import Image, Size
 from edge_app.frames.host import read_image
 from edge_app.training import augment
 from edge_app.training.detector import DetectorNetwork
-from edge_app.training.images import Still, still_of
-from edge_app.training.loop import DEVICE
+from edge_app.training.loop import device
+from edge_app.training.stills import Still, jpeg_of, still_of
 
 BATCH = 25
 # Narrow-band light has no red: the screen shows the sensor's green as red, and its blue as green and blue.
@@ -28,8 +28,8 @@ BARS = np.array([[(1, 1, 1), (1, 1, 0), (0, 1, 1), (0, 1, 0), (1, 0, 1), (1, 0, 
 
 class InsideRecipe(Settings):
     # Classes of the labelled photographs, each with how often it is drawn.
-    inside: dict[str, PositiveInt]
-    outside: dict[str, PositiveInt]
+    inside: dict[str, PositiveInt] = Field(default={"inside": 1})
+    outside: dict[str, PositiveInt] = Field(default={"outside": 1})
     samples: PositiveInt = 6000  # of each kind
     freedom: PositiveFloat = 0.3  # the logistic regression's C
 
@@ -40,7 +40,7 @@ def load_photographs(labels: Path, classes: dict[str, int]) -> list[Still]:
     for _, row in read_table(labels, ("file", "class", "split")):
         if row["split"] == "train" and row["class"] in classes:
             image = read_image(beside(labels, row["file"]))
-            stills += [Still(image, [], []), still_of(image, [], [])] * classes[row["class"]]
+            stills += [Still(jpeg_of(image), []), still_of(image, [])] * classes[row["class"]]
     return stills
 
 
@@ -48,12 +48,12 @@ def load_photographs(labels: Path, classes: dict[str, int]) -> list[Still]:
 def fit_inside(network: DetectorNetwork, inside: list[Still], outside: list[Still], recipe: InsideRecipe) -> None:
     rng, batches = np.random.default_rng(0), -(-recipe.samples // BATCH)
     bars = [cv2.resize(BARS * np.uint8(level), (320, 240), interpolation=cv2.INTER_NEAREST) for level in (191, 255)]
-    outside = outside + [still_of(image, [], []) for image in bars] * (1 + len(outside) // 100)
+    outside = outside + [still_of(image, []) for image in bars] * (1 + len(outside) // 100)
     parts = []
     for stills in (inside, outside):
         for _ in range(batches):
             images = [_sample(stills, network.size, stills is inside, rng) for _ in range(BATCH)]
-            parts.append(network.overall(network.backbone(torch.from_numpy(np.stack(images)).to(DEVICE))).cpu())
+            parts.append(network.overall(network.backbone(torch.from_numpy(np.stack(images)).to(device()))).cpu())
     features = torch.cat(parts).numpy()
     # The floor keeps a nearly dead channel from magnifying INT8's rounding.
     mean, spread = features.mean(0), features.std(0) + 0.3 * features.std(0).mean()

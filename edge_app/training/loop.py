@@ -1,7 +1,10 @@
 """The one optimiser loop: seeded by step and checkpointed, so that a stopped run goes on as if it had not been."""
 
+import io
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,57 +13,101 @@ import torch
 from numpy.random import Generator
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
-from edge_app.common.errors import InputError
+from edge_app.common.errors import InputError, ProductError
+from edge_app.common.files import write_whole
 from edge_app.common.settings import Settings
+from edge_app.training.processes import average, from_first, processes
 
 log = logging.getLogger(__name__)
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-CHECKPOINT_STEPS = 100
+POINTS, MOST_STEPS_BETWEEN = 10, 100  # on the curves. Each is a checkpoint too
 WARM_UP = 0.05
+MOST_LOADERS = 12
+
+Batch = Sequence[np.ndarray | Tensor]
+Point = dict[str, float]
 
 
 class Schedule(Settings):
     steps: PositiveInt
-    batch: PositiveInt
+    batch: PositiveInt  # over all processes together
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat = 0.05
-    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Task(Dataset[Batch | ProductError]):
+    batch_of: Callable[[Generator], Batch]  # this process's share. Every process is given the same generator
+    loss_of: Callable[..., Tensor]  # of a batch's parts
+    validate: Callable[[], Point]
+    seed: int
+
+    def __getitem__(self, step: int) -> Batch | ProductError:
+        try:
+            return self.batch_of(np.random.default_rng([self.seed, step]))
+        except ProductError as error:  # raised in a loader, it would come wrapped in a traceback
+            return error
+
+
+def device() -> torch.device:
+    return torch.device(processes().device)
+
+
+def on_device(batch: Batch) -> list[Tensor]:
+    return [torch.as_tensor(part).to(device()) for part in batch]
 
 
 def mixed_precision() -> torch.autocast:
     """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
-    native = DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+    native = device().type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device().type, torch.bfloat16, enabled=native)
 
 
-def fit(network: nn.Module, loss_of: Callable[[Generator], Tensor], schedule: Schedule, checkpoint: Path) -> None:
-    network.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+def fit(network: nn.Module, task: Task, schedule: Schedule, checkpoint: Path) -> list[Point]:
+    """Returns the curves: the loss and the validation's figures, every so many steps."""
+    network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
     decayed: dict[str, Any] = {"params": [p for p in learnt if p.ndim > 1], "weight_decay": schedule.weight_decay}
     optimiser = torch.optim.AdamW([decayed, {"params": [p for p in learnt if p.ndim <= 1]}], weight_decay=0, fused=True)
-    done, losses = 0, []
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, DEVICE, weights_only=True)
-        if saved["schedule"] != schedule.model_dump():
-            raise InputError(f"{checkpoint} comes from another recipe. Delete it, or use another work folder.")
-        network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        done = saved["step"]
-    for step in range(done + 1, schedule.steps + 1):
+    if saved := from_first(checkpoint.read_bytes() if checkpoint.exists() else None):
+        state = torch.load(io.BytesIO(saved), device(), weights_only=True)
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+    curves: list[Point] = state["curves"] if saved else [{"step": 0, **_validated(network, task)}]
+    steps, losses = range(int(curves[-1]["step"]) + 1, schedule.steps + 1), []
+    # On a CPU the network needs every core.
+    loaders = min(len(os.sched_getaffinity(0)) - 1, MOST_LOADERS) if device().type == "cuda" else 0
+    for step, batch in zip(steps, DataLoader(task, None, sampler=steps, num_workers=loaders), strict=True):
+        if isinstance(batch, ProductError):
+            raise batch
         progress = (step - 0.5) / schedule.steps
         for group in optimiser.param_groups:
             group["lr"] = schedule.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
-        loss = loss_of(np.random.default_rng([schedule.seed, step]))
+        network.train()
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(learnt, 5.0)
+        torch.autograd.backward(loss := task.loss_of(*on_device(batch)))
+        average([parameter.grad for parameter in learnt if parameter.grad is not None])
+        if not nn.utils.clip_grad_norm_(learnt, 5.0).isfinite():
+            raise InputError(f"The {checkpoint.stem}'s training has diverged. Lower its learning_rate in the recipe.")
         optimiser.step()
         losses.append(loss.item())
-        if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
-            log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step, schedule.steps, np.mean(losses))
+        if step % min(-(-schedule.steps // POINTS), MOST_STEPS_BETWEEN) == 0 or step == schedule.steps:
+            average([buffer for buffer in network.buffers() if buffer.is_floating_point()])
+            figures = {"loss": float(np.mean(losses)), **_validated(network, task)}
+            curves.append({"step": step, **figures})
             losses.clear()
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save({**state, "step": step, "schedule": schedule.model_dump()}, checkpoint.with_suffix(".partial"))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            if processes().is_main_process:
+                said = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
+                log.info("%s: step %d of %d, %s", checkpoint.stem, step, schedule.steps, said)
+                state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "curves": curves}
+                torch.save(state, content := io.BytesIO())
+                write_whole(checkpoint, content.getvalue())
     network.eval()
+    return curves
+
+
+@torch.no_grad()
+def _validated(network: nn.Module, task: Task) -> Point:
+    network.eval()
+    return task.validate()

@@ -7,20 +7,25 @@ import onnx
 from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
 from onnxruntime.quantization.calibrate import TensorsData
 
+from edge_app.inference.runner import Tensors
+from edge_app.training.probe import session_of
 from edge_app.training.ranges import Ranges
 
-BETWEEN_CONVOLUTIONS = ["Add", "Relu", "Resize"]
+LAYERS, BETWEEN_CONVOLUTIONS = ["Conv", "Gemm"], ["Add", "Relu", "Resize"]
+LOSS_SAMPLES = 12
 
 
-def quantise(model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "tensorrt"]) -> onnx.ModelProto:
+def quantise(
+    model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "tensorrt"], only: str | None = None
+) -> onnx.ModelProto:
     if placement == "tensorrt":
         # Signed and symmetric, on the inputs of layers only, with float biases: its parser rejects anything else.
-        kinds, activations = ["Conv", "Gemm"], QuantType.QInt8
+        kinds, activations = LAYERS, QuantType.QInt8
         options = {"ActivationSymmetric": True, "QuantizeBias": False, "AddQDQPairToWeight": True}
         float_outputs = kinds
     else:
         # Its integer convolutions need their outputs quantised too, and whatever lies between them.
-        kinds, activations = ["Conv", "Gemm", *BETWEEN_CONVOLUTIONS], QuantType.QUInt8
+        kinds, activations = [*LAYERS, *BETWEEN_CONVOLUTIONS], QuantType.QUInt8
         options, float_outputs = {}, ["Gemm"]
     bounds = {name: tuple(np.array(bound, np.float32) for bound in pair) for name, pair in ranges.items()}
     quantiser = QDQQuantizer(
@@ -30,12 +35,27 @@ def quantise(model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "
         weight_qType=QuantType.QInt8,
         activation_qType=activations,
         tensors_range=TensorsData(CalibrationMethod.MinMax, bounds),
-        nodes_to_quantize=_integer_nodes(model),
+        nodes_to_quantize=[only] if only else _integer_nodes(model),
         nodes_to_exclude=[],
         op_types_to_quantize=kinds,
         extra_options={**options, "OpTypesToExcludeOutputQuantization": float_outputs},
     )
     return quantiser.quantize_model()
+
+
+def layer_losses(model: onnx.ModelProto, ranges: Ranges, samples: list[Tensors]) -> dict[str, float]:
+    """How far the first output moves, as a share of its length, with one layer alone in INT8. The worst come first."""
+
+    def outputs(graph: onnx.ModelProto) -> np.ndarray:
+        session = session_of(graph)
+        return np.array([session.run(None, sample)[0] for sample in samples[:LOSS_SAMPLES]])
+
+    exact, losses = outputs(model), {}
+    for node in model.graph.node:
+        if node.op_type in LAYERS:
+            moved = outputs(quantise(model, ranges, "tensorrt", only=node.name)) - exact
+            losses[node.input[1].removesuffix(".weight")] = float(np.linalg.norm(moved) / np.linalg.norm(exact))
+    return dict(sorted(losses.items(), key=lambda layer: -layer[1]))
 
 
 def _integer_nodes(model: onnx.ModelProto) -> list[str]:

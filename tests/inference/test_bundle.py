@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from edge_app.inference.backend import GOLDEN_TOLERANCE, Models, cpu_runners, golden_deviations
+from edge_app.inference.backend import GOLDEN_TOLERANCE, cpu_models, golden_deviations
 from edge_app.inference.bundle import GRAPHS, NETWORKS, open_bundle, sha256
 from edge_app.inference.cpu import session_options
 from tests.support import polyp_reid, read_json
@@ -20,7 +20,7 @@ def test_the_bundle_is_small_and_its_manifest_covers_it():
 @pytest.mark.parametrize("graph", GRAPHS)
 def test_every_graph_gives_the_golden_outputs(graph):
     bundle = open_bundle()
-    deviations = golden_deviations(Models(bundle, "cpu", cpu_runners(bundle, graph)))
+    deviations = golden_deviations(cpu_models(bundle, graph))
     assert max(deviations.values()) < (1e-3 if graph == "fp32" else GOLDEN_TOLERANCE)
 
 

@@ -7,14 +7,14 @@ import onnx
 import pytest
 
 from edge_app.inference.bundle import NETWORKS, open_bundle, sha256
-from tests.support import AGAIN, FIRST, STANDINS, WALL, polyp_reid, read_json, screens, write_video
+from tests.support import AGAIN, FIRST, WALL, polyp_reid, read_json, screens, standin_gpu, write_video
 
 
 @pytest.fixture
 def gpu(tmp_path):
     if not find_spec("tensorrt_rtx"):
         pytest.skip("needs tensorrt-rtx, which is for x86-64 only")
-    return {"PYTHONPATH": str(STANDINS / "gpu"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    return standin_gpu(tmp_path / "cache")
 
 
 def plans(tmp_path):

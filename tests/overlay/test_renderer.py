@@ -6,10 +6,10 @@ from edge_app.frames.box import Box
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.panel import card_for
 from edge_app.overlay.renderer import Renderer
-from edge_app.overlay.scene import STAGE, Scene, Staged
+from edge_app.overlay.scene import STAGE, Scene
 from edge_app.reid.events import Matched, Noted, Numbered, Sighted
 from edge_app.reid.picture import Picture
-from edge_app.reid.result import FrameResult, Shown
+from edge_app.reid.result import FrameResult, Shown, Staged
 from edge_app.reid.scope import Redaction
 
 SIZE = int(STAGE.width), int(STAGE.height)
@@ -25,7 +25,7 @@ def sighted(id, start=0):
         end=start + 1,
         ended=False,
         embedding=(1,),
-        contrast=1,
+        view_times=(),
         views=(id,),
         companions=(),
     )

@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from edge_app.inference.bundle import GRAPHS, sha256
-from tests.support import STANDINS, phantom, polyp_reid, read_json, screens, write_video
+from tests.support import phantom, polyp_reid, read_json, screens, standin_gpu, write_video
 
 SEGMENTS = {"007": (1, range(50, 80, 6)), "=1+1": (1, range(290, 320, 6)), "<b>": (2, range(170, 200, 6))}
 PAIRS = "segment_a,segment_b,label\n<b>,007,0\n007,=1+1,1\n"
@@ -130,7 +130,7 @@ def test_scrambled_encoder_weights_fail_both_verdicts(tmp_path, bundle_copy, gra
 @pytest.mark.skipif(not find_spec("tensorrt_rtx"), reason="needs tensorrt-rtx, which is for x86-64 only")
 def test_on_the_gpu_back_end_the_result_names_its_plans(tmp_path):
     write_segments(tmp_path)
-    result = scored(tmp_path, env={"PYTHONPATH": str(STANDINS / "gpu"), "XDG_CACHE_HOME": str(tmp_path / "cache")})[1]
+    result = scored(tmp_path, env=standin_gpu(tmp_path / "cache"))[1]
     assert result["provenance"]["encoder_engine"] == sha256(next(tmp_path.glob("cache/**/encoder.plan")))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
-from edge_app.reid.buffer import TrackletBuffer
+from edge_app.reid.buffer import TrackletBuffer, View
 from edge_app.reid.detector import Detection
 from edge_app.reid.encoder import Encoder
 from edge_app.reid.picture import Picture
@@ -72,7 +72,9 @@ def test_a_change_of_resolution_cuts_and_goes_on(models):
 
 def test_fusion_ignores_the_order_of_views_and_what_an_earlier_set_left_in_the_slots(models):
     encoder, picture = Encoder(models), Picture.whole((640, 360))
-    views = [encoder.view(HostFrame([screen]), picture, boxes[1]) for screen, boxes in phantom()[45:85:5]]
+    views = [
+        View(0, b[1], 1, encoder.features(HostFrame([screen]), picture, b[1])()) for screen, b in phantom()[45:85:5]
+    ]
 
     def fused(chosen):
         buffer = TrackletBuffer()

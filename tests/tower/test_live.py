@@ -16,7 +16,7 @@ import pytest
 
 from edge_app.overlay.scene import SIZE, STAGE
 from edge_app.tower.control import ask
-from tests.support import AGAIN, FIRST, OTHER, STANDINS, WALL, polyp_reid, read_json, read_video
+from tests.support import AGAIN, FIRST, OTHER, STANDINS, WALL, polyp_reid, read_json, read_video, standin_gpu
 from tests.tower.rig import Signal, badge, until
 
 
@@ -137,7 +137,7 @@ def test_a_stuck_inference_is_a_fault_on_screen_and_starves_the_watchdog(tower, 
         systemd.bind(f"\0{(address := f'polyp-reid-test-{os.getpid()}')}")
         systemd.settimeout(5)
         hang = tmp_path / "hang"
-        env = {"PYTHONPATH": str(STANDINS / "gpu"), "XDG_CACHE_HOME": str(tmp_path), "STANDIN_HANG": str(hang)}
+        env = standin_gpu(tmp_path) | {"STANDIN_HANG": str(hang)}
         service = tower(source=signal.address, backend="tensorrt", display="overlay.mp4")
         service.start(env | {"NOTIFY_SOCKET": f"@{address}", "JOURNAL_STREAM": "1:1"})
         assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]

@@ -38,7 +38,10 @@ class Runtime:
 class Engine:
     def __init__(self, graph):
         self.runner = CpuRunner(graph)
-        self.tensors = self.runner.inputs | self.runner.run()
+        self.inputs = {
+            name: np.zeros(shape, "u1" if len(shape) == 4 else "f4") for name, shape in self.runner.shapes.items()
+        }
+        self.tensors = self.inputs | self.runner.order(self.inputs)()
         self.num_io_tensors = len(self.tensors)
 
     def get_tensor_name(self, index):
@@ -51,7 +54,7 @@ class Engine:
         return rtx.uint8 if self.tensors[name].dtype == np.uint8 else rtx.float32
 
     def get_tensor_mode(self, name):
-        return rtx.TensorIOMode.INPUT if name in self.runner.inputs else rtx.TensorIOMode.OUTPUT
+        return rtx.TensorIOMode.INPUT if name in self.inputs else rtx.TensorIOMode.OUTPUT
 
     def create_execution_context(self):
         return ExecutionContext(self)
@@ -70,7 +73,7 @@ class ExecutionContext:
         return self._addresses.keys() == self._engine.tensors.keys()
 
     def _execute(self):
-        for name, buffer in self._engine.runner.inputs.items():
+        for name, buffer in self._engine.inputs.items():
             buffer.reshape(-1).view(np.uint8)[:] = driver.memory[self._addresses[name]]
-        for name, output in self._engine.runner.run().items():
+        for name, output in self._engine.runner.order(self._engine.inputs)().items():
             driver.memory[self._addresses[name]][:] = output.reshape(-1).view(np.uint8)

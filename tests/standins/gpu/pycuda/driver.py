@@ -1,12 +1,17 @@
 """Stands in for a GPU, as strictly as pycuda: work needs a current context, and is only done on synchronising."""
 
 import atexit
+import ctypes
 import os
+import struct
+import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
+calls = Counter()
 memory = {}
 streams = {}
 _contexts = []
@@ -62,6 +67,7 @@ class Stream:
 
     def synchronize(self):
         need_context()
+        calls["synchronise"] += 1
         while "STANDIN_HANG" in os.environ and Path(os.environ["STANDIN_HANG"]).exists():
             time.sleep(0.05)
         while self.work:
@@ -71,28 +77,76 @@ class Stream:
 class DeviceAllocation:
     def __init__(self, size):
         need_context()
-        self._address = 512 * (len(memory) + 1)
-        memory[self._address] = np.full(size, 0xFF, np.uint8)
+        calls["allocate"] += 1
+        block = np.full(size + 256, 0xFF, np.uint8)
+        block = block[-block.ctypes.data % 256 :][:size]
+        self._address = block.ctypes.data
+        memory[self._address] = block
 
     def __int__(self):
         return self._address
 
     def free(self):
         need_context()
-        memory[self._address] = None
+        del memory[self._address]
 
 
 mem_alloc = DeviceAllocation
 
 
-def pagelocked_zeros(shape, dtype):
+def get_driver_version():
+    return 12060
+
+
+def pagelocked_empty(shape, dtype):
     need_context()
-    return np.zeros(shape, dtype)
+    calls["allocate"] += 1
+    return np.full(shape, 0xFF, dtype)
 
 
 def memcpy_htod_async(dest, src, stream):
-    stream.work.append(lambda: np.copyto(memory[int(dest)], src.reshape(-1).view(np.uint8)))
+    stream.work.append(lambda: np.copyto(memory[dest][: src.nbytes], src))
 
 
 def memcpy_dtoh_async(dest, src, stream):
-    stream.work.append(lambda: np.copyto(dest.reshape(-1).view(np.uint8), memory[int(src)]))
+    calls["bytes to the host"] += dest.nbytes
+    stream.work.append(lambda: np.copyto(dest, memory[src][: dest.nbytes]))
+
+
+class Module:
+    """Of what the stand-in for nvcc has made."""
+
+    def __init__(self, buffer):
+        need_context()
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(buffer)
+            try:
+                self._library = ctypes.CDLL(file.name)
+            except OSError as error:
+                raise Error("cuModuleLoadDataEx failed: device kernel image is invalid") from error
+
+    def get_function(self, name):
+        return Function(self._library[f"launch_{name}"])
+
+
+module_from_buffer = Module
+
+
+class Function:
+    def __init__(self, launch):
+        self._launch = launch
+
+    def prepare(self, arg_types):
+        self._format = arg_types
+        return self
+
+    def prepared_async_call(self, grid, block, stream, *args):
+        need_context()
+        if min(grid) < 1 or np.prod(block) > 1024 or len(block) != 3:
+            raise Error("cuLaunchKernel failed: invalid argument")
+        shape, packed = (ctypes.c_uint * 4)(*grid, *block[:2]), struct.pack(self._format, *args)
+
+        def launch():
+            assert self._launch(shape, packed) == len(packed), "the arguments do not fit the kernel's parameters"
+
+        stream.work.append(launch)

@@ -1,0 +1,122 @@
+"""`calibrate`: from a training's weights to a bundle, unless INT8 costs too much."""
+
+import logging
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from edge_app.common.errors import InputError
+from edge_app.common.files import put_in_place, read_text, result_folder, write_json, write_whole
+from edge_app.common.settings import changed
+from edge_app.inference.backend import GOLDEN_TOLERANCE, cpu_models, golden_deviations
+from edge_app.inference.bundle import MANIFEST, Bundle, Manifest, Mucosa, Network, open_bundle
+from edge_app.qa.pair_set import read_pair_set
+from edge_app.training import samples
+from edge_app.training.batches import Subjects
+from edge_app.training.bundling import Trained, seal, write_graphs
+from edge_app.training.card import CARD, model_card
+from edge_app.training.plan import Plan, fingerprint, read_plan
+from edge_app.training.recipe import CalibrationRecipe
+from edge_app.training.segments import Segment, read_labelled, read_segments
+from edge_app.training.thresholds import set_thresholds
+from edge_app.training.trial import Trial, held_out_pairs
+from edge_app.training.weights import WEIGHTS, load_networks
+
+log = logging.getLogger(__name__)
+FINDINGS = "calibration.json"
+MOST_AUC_LOST = 0.005
+WORST_LAYERS = 5
+
+
+@dataclass(frozen=True)
+class Calibration:
+    trained: Path
+    recipe: CalibrationRecipe
+    pairs: Path | None = None
+    card: Path | None = None
+
+    def into(self, out: Path) -> dict[str, Any]:
+        """Returns the findings. If they have "refusals", nothing is written."""
+        plan, rng = read_plan(self.trained), np.random.default_rng(0)
+        if not (self.trained / WEIGHTS).exists():
+            raise InputError(f"The training in {self.trained} is not finished. Run its 'polyp-reid train' again.")
+        card, labelled = self.card and read_text(self.card), self.pairs and Trial(read_pair_set(self.pairs))
+        with result_folder(out, also=(WEIGHTS, CARD)), TemporaryDirectory(dir=out, prefix=".") as scratch:
+            start, segments = open_bundle(plan.bundle), read_segments(plan.data)
+            if fingerprint(start, segments) != plan.fingerprint:
+                raise InputError(f"The data or the bundle that {self.trained} came from has changed. Train again.")
+            learnt, held = plan.split(segments)
+            trial = labelled or Trial(held_out_pairs(held, Path(scratch), rng))
+            (folder := Path(scratch, "bundle")).mkdir()
+            bundle, losses = self._quantised(plan, start, learnt, folder, rng)
+            log.info("Trying the graphs on %d pairs", len(trial.pair_set.pairs))
+            found = {"segments": len(learnt), "procedures": len({segment.procedure for segment in learnt})}
+            findings = found | self._tried(bundle, trial) | {"layers": losses}
+            if not findings["refusals"]:
+                write_json(folder / FINDINGS, findings)
+                write_whole(folder / CARD, card or model_card(findings, plan, start))
+                seal(folder, changed(bundle.manifest, thresholds=findings["thresholds"]))
+                for path in sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST):
+                    put_in_place(path, out / path.name)
+        return findings
+
+    def _quantised(
+        self, plan: Plan, start: Bundle, learnt: list[Segment], folder: Path, rng: Generator
+    ) -> tuple[Bundle, dict[Network, dict[str, float]]]:
+        """Its thresholds are still those of `start`."""
+        log.info("Finding the INT8 ranges")
+        detector, encoder, fusion = load_networks(self.trained, plan.detector_size(start))
+        subjects, views, count = Subjects(learnt, 0), plan.recipe.encoder, self.recipe.samples
+        stills = [image.still for image in read_labelled(plan.boxes)] if plan.boxes else None
+        networks: dict[Network, Trained | Bundle] = {
+            "detector": samples.for_detector(detector, stills, count, rng) if stills else start,
+            "encoder": samples.for_encoder(encoder, subjects, views, count, rng),
+            "fusion": samples.for_fusion(fusion, encoder, subjects, views, rng),
+        }
+        typical = samples.typical_mucosa(encoder, subjects, views, count, rng)
+        losses = write_graphs(folder, networks)
+        shutil.copyfile(self.trained / WEIGHTS, folder / WEIGHTS)
+        manifest = Manifest(
+            detector_size=detector.size,
+            view_side=views.side,
+            context=views.context,
+            thresholds=start.manifest.thresholds,
+            mucosa=Mucosa(share=self.recipe.mucosa_share, typical=typical),
+            files={},
+        )
+        return seal(folder, manifest), {name: dict(list(lost.items())[:WORST_LAYERS]) for name, lost in losses.items()}
+
+    def _tried(self, bundle: Bundle, trial: Trial) -> dict[str, Any]:
+        auc, refusals, distances = dict[str, float](), [], []
+        for graph in ("cpu", "tensorrt"):
+            models = cpu_models(bundle, graph)
+            int8, fp32 = trial.distances(models)
+            auc |= {"fp32": trial.auc(fp32), graph: trial.auc(int8)}
+            distances.append(int8)
+            if not (lost := auc["fp32"] - auc[graph]) <= MOST_AUC_LOST:
+                refusals.append(f"The {graph} graphs lose {lost:.4f} of AUC to INT8, and {MOST_AUC_LOST} is the most.")
+            refusals += [
+                f"In the {graph} graphs, {output} is {deviation:.0%} off its golden output."
+                for output, deviation in golden_deviations(models).items()
+                if not deviation <= GOLDEN_TOLERANCE
+            ]
+        nearest = np.min(distances, axis=0)  # so that the rate holds on either back end
+        same, different = ((trial.labels == label) & np.isfinite(nearest) for label in (1, 0))
+        kinds = {"same": same, "different": different, "different, of one patient": different & trial.one_patient}
+        thresholds = set_thresholds(nearest[different], nearest[different & trial.one_patient], self.recipe)
+        return {
+            "labelled": bool(self.pairs),
+            "auc": auc,
+            "false_same": self.recipe.false_same,
+            "thresholds": thresholds.model_dump(),
+            "decided_same": {
+                kind: {"pairs": int(among.sum()), "same": int((nearest[among] <= thresholds.same).sum())}
+                for kind, among in kinds.items()
+            },
+            "refusals": refusals,
+        }

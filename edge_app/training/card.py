@@ -1,0 +1,56 @@
+"""What `calibrate` found, in words: for the terminal, and for the bundle's model card."""
+
+from typing import Any
+
+from edge_app.common.files import read_text
+from edge_app.inference.bundle import Bundle
+from edge_app.training.plan import Plan
+
+CARD = "MODEL_CARD.md"
+FEW_RIVALS = 50
+
+
+def findings(found: dict[str, Any]) -> str:
+    """Markdown."""
+    source = "labelled pairs" if found["labelled"] else "model-labelled pairs from the held-out procedures"
+    decided, thresholds = found["decided_same"], found["thresholds"]
+    lines = [
+        f"ROC AUC on {source}: {{fp32:.4f}} in FP32, {{cpu:.4f}} in INT8 on the CPU, "
+        "{tensorrt:.4f} in TensorRT's graphs.".format(**found["auc"]),
+        f'Thresholds for a false "same" rate of {found["false_same"]:.2%}: '
+        f"same {thresholds['same']}, new {thresholds['new']}.",
+        "",
+        *(f'- Pairs that are {kind}: {n["same"]} of {n["pairs"]} are decided "same".' for kind, n in decided.items()),
+        "",
+        "The layers that lose most, by how far each alone in INT8 moves its network's output:",
+        "",
+        *(
+            f"- {network}, `{layer}`: {lost:.1%}"
+            for network, layers in found["layers"].items()
+            for layer, lost in layers.items()
+        ),
+    ]
+    if decided["different, of one patient"]["pairs"] < FEW_RIVALS:
+        lines += ["", "Few different pairs are of one patient, and those are the hard ones. Check with `qa pairs`."]
+    return "\n".join(lines)
+
+
+def model_card(found: dict[str, Any], plan: Plan, start: Bundle) -> str:
+    """It names no file: a recording's name may be the patient's."""
+    origin = f"timm's `{plan.backbone}`" if plan.backbone else "the bundle below"
+    detector = "was trained on the site's boxes" if plan.boxes else "is that of the bundle below"
+    earlier = "".join(f"> {line}\n" for line in read_text(start.folder / CARD).splitlines())
+    return f"""# Model card
+
+The frame encoder started from {origin}. It and the fusion transformer were trained by SimCLR on {found["segments"]}
+segments from {found["procedures"]} procedures, for {plan.recipe.encoder.steps} steps. The detector {detector}.
+
+## Calibration
+
+{findings(found)}
+
+## Bundle {start.hash[:16]}
+
+Its terms and limits hold for this bundle too. Its figures do not.
+
+{earlier}"""

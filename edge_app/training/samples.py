@@ -1,0 +1,100 @@
+"""The inputs that INT8 ranges are found on: as varied as the data allows, and never held-out ones."""
+
+from functools import cache
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.random import Generator
+from sklearn.cluster import kmeans_plusplus
+
+from edge_app.frames.frame import Image
+from edge_app.frames.host import HostFrame
+from edge_app.training.batches import Subject, Subjects, stretches
+from edge_app.training.bundling import Trained
+from edge_app.training.detector import DetectorNetwork, scene
+from edge_app.training.encoder import EncoderNetwork, EncoderRecipe, pooled_sets
+from edge_app.training.fusion import FusionNetwork, draw_sets
+from edge_app.training.segments import Shot
+from edge_app.training.stills import Still, phantom_stills
+from edge_app.training.views import view
+
+POOL = 4  # candidates for each sample
+AT_ONCE = 32
+FUSED_SUBJECTS = 64
+
+
+@torch.no_grad()
+def for_detector(network: DetectorNetwork, stills: list[Still], count: int, rng: Generator) -> Trained:
+    images = np.stack([scene(stills, network.size, rng, mosaics=0)[0] for _ in range(POOL * count)])
+    features = torch.cat([network.overall(network.backbone(part)) for part in torch.from_numpy(images).split(AT_ONCE)])
+    golden = scene([_phantom().still], network.size, np.random.default_rng(0), mosaics=0)[0]
+    return Trained(
+        network, [{"image": image[None]} for image in _varied(images, features, count)], {"image": golden[None]}
+    )
+
+
+@torch.no_grad()
+def for_encoder(
+    network: EncoderNetwork, subjects: Subjects, recipe: EncoderRecipe, count: int, rng: Generator
+) -> Trained:
+    """Half of the candidates are cropped as the tower crops, and half are augmented."""
+    shots = (_shot(subject, rng) for subject in _some(subjects, POOL * count, rng))
+    images = np.stack(
+        [view(s, recipe.side, recipe.context, rng) if n % 2 else _cropped(s, recipe) for n, s in enumerate(shots)]
+    )
+    chosen = _varied(images, _features(network, images), count)
+    return Trained(network, [{"view": image[None]} for image in chosen], {"view": _cropped(_phantom(), recipe)[None]})
+
+
+@torch.no_grad()
+def for_fusion(
+    network: FusionNetwork, encoder: EncoderNetwork, subjects: Subjects, recipe: EncoderRecipe, rng: Generator
+) -> Trained:
+    pooled = pooled_sets(encoder, _some(subjects, FUSED_SUBJECTS, rng), recipe, rng)
+    slots, masks = draw_sets(F.normalize(encoder.whiten(pooled), dim=-1), rng)
+    sets = [
+        {"slots": np.asarray(slot)[None], "mask": np.asarray(mask)[None]}
+        for slot, mask in zip(slots, masks, strict=True)
+    ]
+    drawn = np.stack([view(_phantom(), recipe.side, recipe.context, rng) for _ in masks[0]])
+    golden = {"slots": _features(encoder, drawn).numpy()[None], "mask": np.ones_like(sets[0]["mask"])}
+    return Trained(network, sets, golden)
+
+
+@torch.no_grad()
+def typical_mucosa(
+    network: EncoderNetwork, subjects: Subjects, recipe: EncoderRecipe, count: int, rng: Generator
+) -> list[float]:
+    decoys = (subject._replace(decoy=True) for subject in _some(subjects, count, rng))
+    images = np.stack([_cropped(_shot(decoy, rng), recipe) for decoy in decoys])
+    return [round(value, 4) for value in _features(network, images).mean(0).tolist()]
+
+
+def _some(subjects: Subjects, count: int, rng: Generator) -> list[Subject]:
+    segments = np.resize(rng.permutation(len(subjects.segments)), count)
+    return [Subject(subjects.segments[index], decoy=rng.random() < 0.3) for index in segments]
+
+
+def _shot(subject: Subject, rng: Generator) -> Shot:
+    shots = stretches(subject, rng)[rng.integers(2)]
+    return shots[rng.integers(len(shots))]
+
+
+def _cropped(shot: Shot, recipe: EncoderRecipe) -> Image:
+    return HostFrame([shot.still.image]).sample(shot.box.square(recipe.context), (recipe.side, recipe.side))
+
+
+def _features(network: EncoderNetwork, images: np.ndarray) -> torch.Tensor:
+    return F.normalize(torch.cat([network(part) for part in torch.from_numpy(images).split(AT_ONCE)]))
+
+
+def _varied(images: np.ndarray, features: torch.Tensor, count: int) -> np.ndarray:
+    """Each next one is likely to be far from those so far."""
+    return images[kmeans_plusplus(features.numpy(), count, random_state=0)[1]]
+
+
+@cache
+def _phantom() -> Shot:
+    still = next(still for still in phantom_stills(1) if still.boxes)
+    return Shot(still, still.boxes[0])

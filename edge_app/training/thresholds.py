@@ -1,0 +1,40 @@
+"""Sets the same and new thresholds from pairs that are known to be different."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from edge_app.common.settings import Settings
+from edge_app.inference.bundle import Distance, Share, Thresholds
+
+MARGIN = 0.1  # of `same`
+
+
+class ThresholdRecipe(Settings):
+    false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.005  # the share of different pairs that is decided "same"
+    together: Annotated[float, Field(ge=1)] = 4  # times that share, for polyps that were seen together
+    undecided: Annotated[float, Field(ge=0, le=0.5)] = 0.02  # the share of different pairs that is left undecided
+    cut: Distance = 0.6
+    detect: Share = 0.55
+    follow: Share = 0.4
+
+
+def set_thresholds(different: np.ndarray, together: np.ndarray, recipe: ThresholdRecipe) -> Thresholds:
+    """From the distances between different polyps: all, and those of one patient, which are the clinic's kind."""
+    same = min(_below(different, recipe.false_same), _below(together, recipe.together * recipe.false_same))
+    return Thresholds(
+        detect=recipe.detect,
+        follow=min(recipe.follow, recipe.detect),
+        same=same,
+        new=_below(different, recipe.false_same + recipe.undecided),
+        margin=round(MARGIN * same, 3),
+        cut=recipe.cut,
+    )
+
+
+def _below(distances: np.ndarray, share: float) -> float:
+    """The highest threshold that at most `share` of them are within."""
+    allowed = int(share * len(distances))
+    limit = np.sort(distances)[allowed] if allowed < len(distances) else 2
+    return max(float(np.ceil(1000 * limit) - 1) / 1000, 0.0)

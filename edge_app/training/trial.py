@@ -1,0 +1,81 @@
+"""The pairs that a new bundle is tried on, through the core: labelled ones, or ones from the held-out procedures."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from edge_app.common.errors import InputError
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Image
+from edge_app.inference.backend import Models
+from edge_app.qa.embed import embed_segments
+from edge_app.qa.metrics import Ranking
+from edge_app.qa.pair_set import Pair, PairSet
+from edge_app.qa.scores import METHODS, score
+from edge_app.qa.segments import GivenView
+from edge_app.training.batches import Subject, stretches
+from edge_app.training.detector import scene
+from edge_app.training.segments import Segment, Shot
+from edge_app.training.stills import Still, jpeg_of
+
+MOST_SEGMENTS = 300
+VIEWS = 4  # about what the tower has when it first answers
+
+
+@dataclass(frozen=True)
+class Trial:
+    pair_set: PairSet
+
+    def __post_init__(self) -> None:
+        if not {0, 1} <= {pair.label for pair in self.pair_set.pairs}:
+            raise InputError("A bundle has to be tried on both same and different pairs. Give --pairs that has both.")
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array([pair.label for pair in self.pair_set.pairs], float)
+
+    @property
+    def one_patient(self) -> np.ndarray:
+        return np.array([pair.procedure_a == pair.procedure_b != "" for pair in self.pair_set.pairs])
+
+    def distances(self, models: Models) -> tuple[np.ndarray, np.ndarray]:
+        """By `models`, and by their bundle's FP32 graphs."""
+        embedded, thresholds = embed_segments(self.pair_set, models, lambda *_: None), models.bundle.manifest.thresholds
+        ours, fp32 = (score(self.pair_set.pairs, embedded, thresholds, way) for way in (None, METHODS["fp32"]))
+        return ours.distances, fp32.distances
+
+    def auc(self, distances: np.ndarray) -> float:
+        return float(Ranking(distances, self.labels).auc(np.ones((1, len(distances))))[0])
+
+
+def held_out_pairs(segments: list[Segment], folder: Path, rng: Generator) -> PairSet:
+    """Same: two stretches of a segment. Different: other procedures, or seen together. The views go into `folder`."""
+    order = sorted(rng.permutation(len(segments)), key=lambda index: not segments[index].beside)
+    chosen, found = [segments[index] for index in order[:MOST_SEGMENTS]], PairSet([folder / "pairs"])
+    for number, segment in enumerate(chosen):
+        for side, shots in zip("ab", stretches(Subject(segment), rng), strict=True):
+            for place in range(VIEWS):
+                shot = shots[place * len(shots) // VIEWS]
+                real = side == "a" and (not place or len(shots) >= VIEWS)
+                image, box = (shot.still.image, shot.box) if real else _posed(shot, rng)
+                (path := folder / f"{number}{side}{place}.jpg").write_bytes(jpeg_of(image))
+                found.sources.append(GivenView(f"{number}{side}", path.name, path, None, box))
+        found.pairs.append(Pair(f"{number}a", f"{number}b", 1))
+    for (a, one), (b, other) in combinations(enumerate(chosen), 2):
+        # Not by the core's numbers: those differ only where an earlier model found a large distance.
+        if one.procedure != other.procedure or other.name in one.beside:
+            found.pairs.append(Pair(f"{a}a", f"{b}a", 0, procedure_a=one.procedure, procedure_b=other.procedure))
+    return found
+
+
+def _posed(shot: Shot, rng: Generator) -> tuple[Image, Box]:
+    """The scope a little elsewhere, and in other light."""
+    rows, columns = shot.still.image.shape[:2]
+    for _ in range(10):
+        image, boxes = scene([Still(shot.still.jpeg, [shot.box])], (columns, rows), rng, mosaics=0)
+        if boxes and boxes[0].area / shot.box.area > 0.5:
+            return image, boxes[0]
+    return shot.still.image, shot.box
