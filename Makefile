@@ -30,8 +30,15 @@ lint: .venv-train/installed
 	.venv-train/bin/mypy
 	.venv-train/bin/lint-imports
 
-bundle: .venv-train/installed
-	.venv-train/bin/python -m edge_app.training calibration/recipe.yaml "$$SHARED/data" build/checkpoints build/bundle
+# Training goes on from its checkpoints. Delete build/trained to train afresh, or build/bundle to calibrate afresh.
+bundle: build/trained/report.html
+	.venv-train/bin/polyp-reid calibrate build/trained --recipe calibration/recipe.yaml \
+		--card engines/MODEL_CARD.md --out build/bundle
+
+build/trained/report.html: | .venv-train/installed
+	.venv-train/bin/polyp-reid train "$$SHARED/data/colon/train/boxes.json" --recipe calibration/recipe.yaml \
+		--backbone mobilenetv4_conv_small.e2400_r224_in1k --boxes "$$SHARED/data/colon/train/boxes.json" \
+		--photographs "$$SHARED/data/figures/modality/labels.csv" --out build/trained
 
 accuracy: .venv/installed
 	.venv/bin/python calibration/measure.py "$$SHARED" build/stitched > calibration/accuracy.new
@@ -52,5 +59,5 @@ accuracy: .venv/installed
 
 .venv-train/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-train
-	.venv-train/bin/pip install --quiet $(TORCH) --editable '.[train,lint]' pytest
+	.venv-train/bin/pip install --quiet $(TORCH) --editable '.[train,lint]' pytest playwright
 	touch $@

@@ -1,7 +1,7 @@
 """Overlaps making items with using them."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
@@ -9,10 +9,25 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def read_ahead(items: Generator[T, None, None], depth: int = 4) -> Generator[T, None, None]:
-    """`items`, none of which may be None, made in another thread. Its errors are raised here."""
+def read_ahead(
+    items: Generator[T, None, None], depth: int, spare: Callable[[T], object] | None = None
+) -> Generator[T, None, None]:
+    """`items`, none of which may be None, made in another thread. Its errors are raised here.
+
+    While that thread is well ahead, it also calls `spare` on each, which evens out the work of the two.
+    """
+    made = used = 0
+
+    def make() -> T | None:
+        nonlocal made
+        item, made = next(items, None), made + 1
+        if spare and item is not None and made - used > depth / 2:
+            spare(item)
+        return item
+
     with closing(items), ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+        coming = deque(thread.submit(make) for _ in range(depth))
         while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
+            coming.append(thread.submit(make))
+            used += 1
             yield item

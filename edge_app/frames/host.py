@@ -15,6 +15,7 @@ from edge_app.frames.frame import (
     GLANCE_SIDE,
     GLIMPSE_SIDE,
     GLINT_STEP,
+    THUMBNAIL_SIDE,
     Glance,
     Image,
     Later,
@@ -38,6 +39,7 @@ class HostFrame:
         self.size = size or (planes[0].shape[1], planes[0].shape[0])
         self.planes, self.to_rgb = planes, to_rgb
         self._whole = Box(0, 0, *self.size)
+        self._shrunk: list[Image] | None = None
         self._thumbnail: Image | None = None
 
     def thumbnail(self) -> Image:
@@ -70,19 +72,31 @@ class HostFrame:
         glimpse = cv2.resize(grey, (GLIMPSE_SIDE, GLIMPSE_SIDE), interpolation=cv2.INTER_AREA)
         return Glance(glimpse, partial(_sharpness, grey))
 
+    def shrunk(self) -> list[Image]:
+        """The planes, halved for as long as they stay larger than a thumbnail."""
+        if self._shrunk is None:
+            self._shrunk = [_halved(plane, thumbnail_size(self.size)) for plane in self.planes]
+        return self._shrunk
+
     def _converted(self, box: Box, size: Size) -> Image:
-        parts = [self._scaled(plane, box, size) for plane in self.planes]
+        # The detector's picture and the thumbnail share the one pass over the whole frame.
+        coarse = min(box.width / size[0], box.height / size[1]) >= max(self.size) / THUMBNAIL_SIDE
+        planes = self.shrunk() if coarse and box.height > self.size[1] / 2 else self.planes
+        parts = [self._scaled(plane, box, size) for plane in planes]
         return parts[0] if self.to_rgb is None else cv2.transform(cv2.merge(parts), self.to_rgb)
 
     def _scaled(self, plane: Image, box: Box, size: Size) -> Image:
         x0, y0, x1, y1 = box.carried(self._whole, Box(0, 0, plane.shape[1], plane.shape[0]))
-        part = plane[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
-        # Exact halving averages pixels, quickly, and leaves too little for the last step to alias.
-        while part.shape[0] >= 2 * size[1] or part.shape[1] >= 2 * size[0]:
-            down, across = (2 if have >= 2 * want else 1 for have, want in zip(part.shape, size[::-1], strict=False))
-            rows, columns = part.shape[0] // down, part.shape[1] // across
-            part = cv2.resize(part[: down * rows, : across * columns], (columns, rows))
-        return cv2.resize(part, size)
+        return cv2.resize(_halved(plane[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)], size), size)
+
+
+def _halved(plane: Image, least: Size) -> Image:
+    """Exact halving averages pixels, quickly, and leaves too little for a last step to alias."""
+    while plane.shape[0] >= 2 * least[1] or plane.shape[1] >= 2 * least[0]:
+        down, across = (2 if have >= 2 * want else 1 for have, want in zip(plane.shape, least[::-1], strict=False))
+        rows, columns = plane.shape[0] // down, plane.shape[1] // across
+        plane = cv2.resize(plane[: down * rows, : across * columns], (columns, rows))
+    return plane
 
 
 def _sharpness(grey: Image) -> float:

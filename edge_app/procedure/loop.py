@@ -12,6 +12,8 @@ from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.result import FrameResult
 from edge_app.video.source import Recording
 
+AHEAD = 12  # frames, to even out the slow ones in decoding and in the core
+
 
 class Step(NamedTuple):
     number: int
@@ -23,7 +25,12 @@ def play(
     recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, stage: Size | None = None
 ) -> Generator[Step, None, None]:
     last, last_time = 0, -1 / recording.rate
-    with closing(read_ahead(iter(recording))) as frames:
+
+    def spare(numbered: tuple[int, HostFrame]) -> None:
+        if pipeline.on_cpu:
+            numbered[1].shrunk()
+
+    with closing(read_ahead(iter(recording), AHEAD, spare)) as frames:
         for number, frame in frames:
             for lost in range(1, number - last):
                 yield Step(

@@ -127,7 +127,6 @@ class _Embedder:
 
 def embed_segments(pair_set: PairSet, models: Models, progress: Progress) -> Embedded:
     """Raises every problem of the set, in its tables and its pictures, in one go."""
-    cv2.setNumThreads(1)  # three threads of our own fill the cores
     waiting, done = Counter(source.segment for source in pair_set.sources), 0
     with closing(read_ahead(footage(pair_set), depth=8)) as items, ThreadPoolExecutor(1) as helper:
         embedder = _Embedder(models, pair_set.problems, helper)

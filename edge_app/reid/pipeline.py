@@ -1,24 +1,22 @@
 """The core: one deterministic object that takes a procedure's frames and says which polyp is which."""
 
-from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image, Later, Size
+from edge_app.frames.frame import Size
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
 from edge_app.reid.absence import DOUBT_SECONDS, Absence
 from edge_app.reid.commands import Command
 from edge_app.reid.controls import Controls
-from edge_app.reid.detector import Detection, Detector, Findings
+from edge_app.reid.detector import Detection
 from edge_app.reid.encoder import Encoder
 from edge_app.reid.events import Doubted
 from edge_app.reid.gallery import Gallery
-from edge_app.reid.picture import Picture
+from edge_app.reid.lookout import Lookout
 from edge_app.reid.registrar import Registrar
-from edge_app.reid.result import FrameResult, Shown, Staged
+from edge_app.reid.result import FrameResult, Shown
 from edge_app.reid.scope import Scope
 from edge_app.reid.tracker import Tracker, Tracklet
 from edge_app.reid.viewer import Viewer
 
-UNSURE_SECONDS = 0.5  # a picture that is hard to judge is not stored, but its polyp is still followed
 SILENCE_SECONDS = 0.5  # between two frames: the signal was lost
 
 
@@ -29,9 +27,10 @@ class Pipeline:
         """Give `absence` where the patient may change, and `gallery` to resume a procedure."""
         self.gallery = gallery or Gallery()
         self._scope, self._absence, self._load, self._timer = scope, absence, models.load, models.timer
+        self.on_cpu = models.backend == "cpu"
         self._doubted = absence is not None and absence.seconds >= DOUBT_SECONDS
         self._thresholds = models.bundle.manifest.thresholds
-        self._detector, encoder = Detector(models), Encoder(models)
+        self._lookout, encoder = Lookout(models, scope), Encoder(models)
         self._tracker = Tracker(max(self.gallery.sightings, default=0))
         self._viewer = Viewer(encoder, scope, self._thresholds.cut)
         self._registrar = Registrar(self.gallery, encoder, self._viewer, self._thresholds)
@@ -48,7 +47,7 @@ class Pipeline:
         frame = self._load(decoded)
         unbroken = frame.size == self._scope.size and frame.time - self._time <= SILENCE_SECONDS
         result = FrameResult(frame.time) if unbroken else self.tick(frame.time)
-        found = self._survey(frame, stage, result)
+        found = self._lookout.search(frame, stage, result)
         detections = [] if self.paused else found if given is None else given
         links = self._viewer.confirm(frame, detections, self._tracker.links(detections, frame.time))
         self._end(self._tracker.update(detections, links, frame.time), result)
@@ -76,31 +75,6 @@ class Pipeline:
         self._controls.apply(command, result)
         return result
 
-    def _survey(self, frame: Frame, stage: Size | None, result: FrameResult) -> list[Detection]:
-        """Finds the scope picture and the polyps in it, and tells `result` what of the frame may be shown."""
-
-        def order(picture: Picture) -> tuple[Later[Findings], Later[Image] | None]:
-            staged = frame.order(picture.box, _fitted(picture.box, stage)) if stage else None
-            return self._detector.find(frame, picture, self._thresholds.follow), staged
-
-        # The picture hardly ever moves, so the detector need not wait to hear where it is now.
-        before = self._scope.picture if frame.size == self._scope.size else None
-        ordered = order(before) if before else None
-        self._scope.watch(frame)
-        result.frozen, picture = self._scope.frozen, self._scope.picture
-        self._timer.lap("scope picture")
-        if picture is None:
-            return []
-        findings, staged = ordered if ordered and before and before.box == picture.box else order(picture)
-        detections, inside = findings()
-        self._scope.judge(inside, frame.time)
-        self._timer.lap("detector")
-        result.redaction = self._scope.redaction if self._scope.inside else None
-        if staged and result.redaction:
-            result.staged = Staged(staged(), picture.box)
-            self._timer.lap("staging")
-        return detections if frame.time - self._scope.last_inside <= UNSURE_SECONDS else []
-
     def _end(self, tracklets: list[Tracklet], result: FrameResult) -> None:
         for tracklet in tracklets:
             if tracklet.id in self.gallery.sightings:
@@ -120,8 +94,3 @@ class Pipeline:
             if self._doubted and not was and self.gallery.sightings:
                 self._registrar.emit([Doubted(time=result.time, since=result.time)], result)
         return result
-
-
-def _fitted(box: Box, room: Size) -> Size:
-    scale = min(room[0] / box.width, room[1] / box.height)
-    return max(int(box.width * scale), 1), max(int(box.height * scale), 1)

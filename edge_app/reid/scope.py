@@ -107,18 +107,22 @@ class Scope:
     def _survey(self, frame: Frame, thumbnail: Image) -> None:
         self._surveyed, self.thumbnail = frame.time, thumbnail
         changed = _strongest(cv2.absdiff(thumbnail, self._before)) > NOISE
-        share = changed[self.picture.mask > 0].mean() if self.picture else changed.mean()
+        share = _share(changed, self.picture.mask > 0) if self.picture else _share(changed)
         if share >= ALIVE:  # else the reference stays, so that a slow drift adds up
             self._before, self._alive = thumbnail, frame.time
+        # Sums and products throughout: indexing by a mask takes twenty times as long.
         strokes = _strokes(thumbnail)
-        self._strokes = np.where(strokes, np.minimum(self._strokes + 1, TEXT_MEMORY), np.maximum(self._strokes, 1) - 1)
+        self._strokes += strokes & (self._strokes < TEXT_MEMORY)
+        self._strokes -= ~strokes & (self._strokes > 0)
         steady, tight = self._outlines(thumbnail, changed, share)
         if steady is not None:
             self.picture = Picture.of_mask(steady, frame.size)
         if tight is not None and self.picture:
             text = cv2.dilate((self._strokes >= TEXT_AFTER).view(np.uint8) * np.uint8(255), STROKE)
-            masks = (Picture.of_mask(mask, frame.size) for mask in (tight & self.picture.mask, text))
-            self.redaction = Redaction(self.picture.box, *masks)
+            screen, tight = self.picture.screen, tight & self.picture.mask
+            self.redaction = Redaction(
+                self.picture.box, Picture.of_mask(tight, frame.size), Picture(screen, screen, text)
+            )
 
     def _outlines(self, thumbnail: Image, changed: Image, share: float) -> tuple[Image | None, Image | None]:
         if self._pinned:
@@ -126,15 +130,17 @@ class Scope:
             mask[self._pinned.carried(Box(0, 0, *self.size), Box(0, 0, mask.shape[1], mask.shape[0])).slices()] = 255
             return mask, mask
         lit = tissue(thumbnail) > 0
-        self._fixed[changed] = 0
-        if lit.mean() > LEAST_AREA:
-            self._fixed += (self._fixed < FIXED_AFTER) & ~changed & (changed[lit].mean() >= MOVING)
-            self._unseen += (self._unseen < NEVER) & (share >= ALIVE)
+        self._fixed *= ~changed
+        if _share(lit) > LEAST_AREA:
+            if _share(changed, lit) >= MOVING:
+                self._fixed += (self._fixed < FIXED_AFTER) & ~changed
+            if share >= ALIVE:
+                self._unseen += self._unseen < NEVER
         # An inset or a panel can have the colour of tissue, but it does not move with the scope.
         fixed = _beyond_movement(self._fixed >= FIXED_AFTER, lit)
         if self._has_moved(lit & ~fixed):
             self._unseen.fill(NEVER)
-        self._unseen[lit], self._unseen[lit & fixed] = 0, NEVER
+        self._unseen = self._unseen * ~lit + (lit & fixed) * np.uint8(NEVER)
         steady, tight = (
             outline(cv2.morphologyEx((self._unseen < age).view(np.uint8), cv2.MORPH_OPEN, LETTER))
             for age in (HELD_FOR, STORED_FOR)
@@ -143,14 +149,24 @@ class Scope:
 
     def _has_moved(self, lit: Image) -> bool:
         """A new layout: the picture's old place may show the patient's name from now on."""
-        if self.picture is None or (now := outline(lit.view(np.uint8))) is None:
+        if self.picture is None or not (lit & (self.picture.mask == 0)).any():
+            return False
+        if (now := outline(lit.view(np.uint8))) is None:
             return False
         box = Picture.of_mask(now, self.size).box
         return box.area - box.within(self.picture.box).area > MOVED * self.picture.screen.area
 
 
+def _share(marked: Image, among: Image | None = None) -> float:
+    if among is None:
+        return float(np.count_nonzero(marked) / marked.size)
+    return float(np.count_nonzero(marked & among) / np.count_nonzero(among))
+
+
 def _beyond_movement(fixed: Image, lit: Image) -> Image:
     """Smooth mucosa hardly changes either, but it lies between vessels and folds that do."""
+    if not (fixed & lit).any():
+        return fixed
     moving = cv2.blur((lit & ~fixed).view(np.uint8) * np.uint8(255), LETTER.shape) > 255 * MOVING
     contours, _ = cv2.findContours((moving & lit & ~fixed).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     around = np.zeros(fixed.shape, np.uint8)

@@ -7,8 +7,6 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import cv2
-
 from edge_app.common.errors import DeviceError
 from edge_app.common.files import locked
 from edge_app.common.machine import on_jetson
@@ -34,7 +32,6 @@ PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 def serve(config: Config, stop: threading.Event) -> None:
     """Until `stop` is set, or a file that is the source ends."""
     threading.excepthook = _die
-    cv2.setNumThreads(1)  # the service's own threads would wait for each other in a shared pool
     bundle, feed, health = open_bundle(config.bundle), Feed(config.source, config.capture, config.paced), Health()
     with ExitStack() as stack:
         _lock(config.data_dir, stack)

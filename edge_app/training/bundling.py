@@ -25,10 +25,12 @@ from edge_app.inference.bundle import (
 )
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Tensors
+from edge_app.training.biases import corrected_biases
 from edge_app.training.equalise import equalise
 from edge_app.training.export import export
 from edge_app.training.quantise import layer_losses, quantise
 from edge_app.training.ranges import Ranges, find_ranges
+from edge_app.training.widen import widen_stem
 
 OUTPUTS = {"detector": ["scores", "boxes", "inside"], "encoder": ["features"], "fusion": ["embedding"]}
 RANGES = "ranges.json"
@@ -71,9 +73,12 @@ def _write_network(folder: Path, name: Network, trained: Trained) -> tuple[Range
     fp32 = export(trained.network, trained.golden, OUTPUTS[name])
     equalise(fp32, trained.calibration)
     ranges = find_ranges(fp32, trained.calibration)
-    losses = layer_losses(fp32, ranges, trained.calibration)
-    graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(fp32, ranges, "cpu")}
-    graphs["tensorrt"] = quantise(fp32, ranges, "tensorrt")
+    corrected = corrected_biases(fp32, trained.calibration)
+    losses = layer_losses(fp32, corrected, ranges, trained.calibration)
+    graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(corrected, ranges, "cpu")}
+    if name != "fusion":
+        widen_stem(graphs["cpu"], rows=next(iter(trained.golden.values())).shape[1])
+    graphs["tensorrt"] = quantise(corrected, ranges, "tensorrt")
     _share_weights(fp32, graphs["tensorrt"], folder / f"{name}.weights")
     for graph, model in graphs.items():
         write_whole(folder / graph_name(name, graph), model.SerializeToString())

@@ -31,10 +31,11 @@ class EncoderRecipe(Schedule):
     batch: Annotated[int, Field(ge=2)] = 96
     learning_rate: PositiveFloat = 3e-4
     side: Annotated[int, Field(gt=0, multiple_of=STRIDE)] = 128
-    context: PositiveFloat = 1.3
+    context: PositiveFloat = 1.2  # a view's side, in long sides of the box
+    training_context: PositiveFloat = 1.5
     temperature: PositiveFloat = 0.07
     decoys: Annotated[float, Field(ge=0, le=1)] = 0.5  # the chance that a polyp brings one
-    handicap: NonNegativeFloat = 0.15  # added to the cosine between two subjects of one procedure
+    handicap: NonNegativeFloat = 0.1  # added to the cosine between two subjects of one procedure
 
 
 class EncoderNetwork(nn.Module):
@@ -60,7 +61,7 @@ def render(subjects: Sequence[Subject], sizes: np.ndarray, recipe: EncoderRecipe
             view
             for subject, counts in zip(subjects, sizes, strict=True)
             for shots, count in zip(stretches(subject, rng), counts, strict=True)
-            for view in views(shots, count, recipe.side, recipe.context, rng)
+            for view in views(shots, count, recipe.side, recipe.training_context, rng)
         ]
     )
 

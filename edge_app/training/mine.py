@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
-
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.common.files import locked, put_in_place, result_folder, write_whole
 from edge_app.common.pages import render
@@ -113,7 +111,6 @@ class Mine:
 
 
 def _start_worker() -> None:
-    cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once and quietly
 
 

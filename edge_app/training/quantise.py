@@ -43,7 +43,9 @@ def quantise(
     return quantiser.quantize_model()
 
 
-def layer_losses(model: onnx.ModelProto, ranges: Ranges, samples: list[Tensors]) -> dict[str, float]:
+def layer_losses(
+    model: onnx.ModelProto, corrected: onnx.ModelProto, ranges: Ranges, samples: list[Tensors]
+) -> dict[str, float]:
     """How far the first output moves, as a share of its length, with one layer alone in INT8. The worst come first."""
 
     def outputs(graph: onnx.ModelProto) -> np.ndarray:
@@ -53,7 +55,11 @@ def layer_losses(model: onnx.ModelProto, ranges: Ranges, samples: list[Tensors])
     exact, losses = outputs(model), {}
     for node in model.graph.node:
         if node.op_type in LAYERS:
-            moved = outputs(quantise(model, ranges, "tensorrt", only=node.name)) - exact
+            (trial := onnx.ModelProto()).CopyFrom(model)
+            for own, other in zip(trial.graph.initializer, corrected.graph.initializer, strict=True):
+                if own.name in node.input:
+                    own.CopyFrom(other)
+            moved = outputs(quantise(trial, ranges, "tensorrt", only=node.name)) - exact
             losses[node.input[1].removesuffix(".weight")] = float(np.linalg.norm(moved) / np.linalg.norm(exact))
     return dict(sorted(losses.items(), key=lambda layer: -layer[1]))
 

@@ -12,7 +12,7 @@ from edge_app.training.probe import activations
 Ranges = dict[str, tuple[float, float]]
 
 VALUES_PER_SAMPLE = 1024
-LEVELS = 200  # between the CPU's 255 and the 127 that TensorRT has for what is never negative
+LEVELS = 140  # near the 127 that TensorRT has for what is never negative. The CPU gains from the finer steps too
 
 
 def find_ranges(model: onnx.ModelProto, samples: Iterable[Tensors]) -> Ranges:

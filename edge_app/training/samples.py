@@ -41,7 +41,7 @@ def for_encoder(
     """Half of the candidates are cropped as the tower crops, and half are augmented."""
     shots = (_shot(subject, rng) for subject in _some(subjects, POOL * count, rng))
     images = np.stack(
-        [view(s, recipe.side, recipe.context, rng) if n % 2 else _cropped(s, recipe) for n, s in enumerate(shots)]
+        [view(s, recipe.side, recipe.training_context, rng) if n % 2 else _cropped(s, recipe) for n, s in enumerate(shots)]
     )
     chosen = _varied(images, _features(network, images), count)
     return Trained(network, [{"view": image[None]} for image in chosen], {"view": _cropped(_phantom(), recipe)[None]})
@@ -57,7 +57,7 @@ def for_fusion(
         {"slots": np.asarray(slot)[None], "mask": np.asarray(mask)[None]}
         for slot, mask in zip(slots, masks, strict=True)
     ]
-    drawn = np.stack([view(_phantom(), recipe.side, recipe.context, rng) for _ in masks[0]])
+    drawn = np.stack([view(_phantom(), recipe.side, recipe.training_context, rng) for _ in masks[0]])
     golden = {"slots": _features(encoder, drawn).numpy()[None], "mask": np.ones_like(sets[0]["mask"])}
     return Trained(network, sets, golden)
 

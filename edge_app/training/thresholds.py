@@ -14,7 +14,7 @@ MARGIN = 0.1  # of `same`
 class ThresholdRecipe(Settings):
     false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.005  # the share of different pairs that is decided "same"
     together: Annotated[float, Field(ge=1)] = 4  # times that share, for polyps that were seen together
-    undecided: Annotated[float, Field(ge=0, le=0.5)] = 0.02  # the share of different pairs that is left undecided
+    undecided: Annotated[float, Field(ge=0, le=1)] = 0.15  # how far `new` lies beyond `same`, as a share of it
     cut: Distance = 0.6
     detect: Share = 0.55
     follow: Share = 0.4
@@ -27,7 +27,7 @@ def set_thresholds(different: np.ndarray, together: np.ndarray, recipe: Threshol
         detect=recipe.detect,
         follow=min(recipe.follow, recipe.detect),
         same=same,
-        new=_below(different, recipe.false_same + recipe.undecided),
+        new=min(round((1 + recipe.undecided) * same, 3), 2),
         margin=round(MARGIN * same, 3),
         cut=recipe.cut,
     )

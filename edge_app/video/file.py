@@ -1,5 +1,6 @@
 """A video file, read to its end through whatever damage it has."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from edge_app.video.planes import Colour, Unpacker
 # FFmpeg would play text files as pictures, and follow playlists to other files.
 NOT_RECORDINGS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
 MOST_PIXELS = 8192 * 4320
+FULL_HD, MOST_THREADS = 1920 * 1088, 4
 FALLBACK_RATE = 30.0
 SHORT_BY_SECONDS = 0.25
 # Recorders write titles in any encoding. PyAV 17, the last for Python 3.10, has to be told to bear that.
@@ -60,7 +62,10 @@ class VideoFile:
 
     def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
         stream = self._stream(container)
-        stream.codec_context.thread_type = "AUTO"
+        codec = stream.codec_context
+        codec.thread_type = "AUTO"
+        if codec.width * codec.height <= FULL_HD:  # the core is as slow as decoding, and needs a processor to itself
+            codec.thread_count = min(max(len(os.sched_getaffinity(0)) - 1, 1), MOST_THREADS)
         try:
             for packet in container.demux(stream):
                 if not packet.size:

@@ -1,0 +1,47 @@
+"""The work on a whole frame: where the scope picture is, what of it may be shown, and which polyps are in it."""
+
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Frame, Image, Later, Size
+from edge_app.inference.backend import Models
+from edge_app.reid.detector import Detection, Detector, Findings
+from edge_app.reid.picture import Picture
+from edge_app.reid.result import FrameResult, Staged
+from edge_app.reid.scope import Scope
+
+UNSURE_SECONDS = 0.5  # a picture that is hard to judge is not stored, but its polyp is still followed
+
+
+class Lookout:
+    def __init__(self, models: Models, scope: Scope) -> None:
+        self._detector, self._scope, self._least = Detector(models), scope, models.bundle.manifest.thresholds.follow
+        self._timer = models.timer
+
+    def search(self, frame: Frame, stage: Size | None, result: FrameResult) -> list[Detection]:
+        # The picture hardly ever moves, so the detector need not wait to hear where it is now.
+        before = self._scope.picture if frame.size == self._scope.size else None
+        ordered = self._order(frame, before, stage) if before else None
+        self._scope.watch(frame)
+        result.frozen, picture = self._scope.frozen, self._scope.picture
+        self._timer.lap("scope picture")
+        if picture is None:
+            return []
+        if not (ordered and before and before.box == picture.box):
+            ordered = self._order(frame, picture, stage)
+        findings, staged = ordered
+        detections, inside = findings()
+        self._scope.judge(inside, frame.time)
+        self._timer.lap("detector")
+        result.redaction = self._scope.redaction if self._scope.inside else None
+        if staged and result.redaction:
+            result.staged = Staged(staged(), picture.box)
+            self._timer.lap("staging")
+        return detections if frame.time - self._scope.last_inside <= UNSURE_SECONDS else []
+
+    def _order(self, frame: Frame, picture: Picture, stage: Size | None) -> tuple[Later[Findings], Later[Image] | None]:
+        staged = frame.order(picture.box, _fitted(picture.box, stage)) if stage else None
+        return self._detector.find(frame, picture, self._least), staged
+
+
+def _fitted(box: Box, room: Size) -> Size:
+    scale = min(room[0] / box.width, room[1] / box.height)
+    return max(int(box.width * scale), 1), max(int(box.height * scale), 1)
