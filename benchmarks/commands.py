@@ -1,4 +1,4 @@
-"""python -m benchmarks.commands SHARED PROCEDURE: `run` on a stitched procedure, and `qa pairs` on large sets."""
+"""python -m benchmarks.commands SHARED PROCEDURE: the commands, on small and large inputs."""
 
 import os
 import random
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
+from benchmarks.videos import scaled
 from edge_app.common.tables import read_table, write_table
 from edge_app.qa.pair_set import PAIR_COLUMNS, VIEW_COLUMNS
 from tests.support import COMMAND, read_json
@@ -22,7 +23,7 @@ def timed(name: str, *arguments: object) -> None:
         )
         *_, usage = os.wait4(process.pid, 0)
         seconds, summary = time.perf_counter() - start, Path(out, "summary.json")
-        assert Path(out, "report.html").exists(), f"{name} failed"
+        assert any(Path(out).glob("*.html")), f"{name} failed"
         rate = f", {read_json(summary)['frames'] / seconds:.0f} frames/s" if summary.exists() else ""
         print(f"{name}: {seconds:.1f} s{rate}, {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
@@ -41,9 +42,34 @@ def write_pairs(source: Path, folder: Path, count: int) -> Path:
     return folder / "pairs.csv"
 
 
-def main(shared: Path, procedure: Path, tenfold: bool = True) -> None:
-    timed("run", "run", procedure / "procedure.mp4")
-    timed("run --video", "run", procedure / "procedure.mp4", "--video")
+def main(shared: Path, procedure: Path, tenfold: bool = True, peer: Path | None = None) -> None:
+    """--peer is the Python of an environment for SHARED/tools/peer_speed.py."""
+    video = procedure / "procedure.mp4"
+    for _ in range(3):
+        timed("run", "run", video)
+        if peer:
+            tool = [
+                peer,
+                shared / "tools/peer_speed.py",
+                video,
+                procedure / "boxes.txt",
+                "--models",
+                peer.parent / "models",
+            ]
+            print(
+                "the peer:", subprocess.check_output(tool, stderr=subprocess.DEVNULL, text=True).split()[-1], "frames/s"
+            )
+    start = time.perf_counter()
+    subprocess.check_output([COMMAND, "--help"])
+    print(f"--help: {time.perf_counter() - start:.2f} s")
+    timed("run --video", "run", video, "--video")
+    timed("mine", "mine", video)
+    with TemporaryDirectory() as scratch:
+        timed(
+            "run, 4K", "run", scaled(video, Path(scratch, "4k.mp4"), (3840, 2160), 300, options={"preset": "ultrafast"})
+        )
+        fields = {"codec": "mpeg2video", "rate": 25, "options": {"flags": "+ildct+ilme", "b": "6M"}}
+        timed("run, 576i", "run", scaled(video, Path(scratch, "576i.mpg"), (720, 576), 900, **fields))
     timed("run, the real clip", "run", shared / "data/clips/ldpolypvideo.mp4")
     timed("qa detect", "qa", "detect", shared / "data/colon/dev/boxes.json")
     with TemporaryDirectory() as scratch:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
+from benchmarks.videos import remuxed
 from edge_app.overlay.scene import SIZE
 from tests.support import AGAIN, FIRST, phantom, standin_gpu
 from tests.tower.rig import Signal, Tower, badge, until
@@ -56,9 +57,9 @@ def reactions(folder: Path) -> None:
 
 
 def main(video: Path) -> None:
-    for display in ("video/x-raw,format=BGRx ! fakesink", "overlay.mp4"):
+    for rate, display in ((60, "video/x-raw,format=BGRx ! fakesink"), (30, "overlay.mp4")):
         with TemporaryDirectory() as folder:
-            latency(Path(folder), video, display)
+            latency(Path(folder), remuxed(video, Path(folder, "source.mp4"), rate=rate), display)
     with TemporaryDirectory() as folder:
         reactions(Path(folder))
 

@@ -102,7 +102,7 @@ def calibrate(
 
 def _prepare() -> None:
     if missing := [name for name in ("torch", "timm", "accelerate", "onnxscript", "sklearn") if not find_spec(name)]:
-        raise InputError(f"This command needs {missing[0]}. Install it with: pip install 'polyp-reid[train]'")
+        raise InputError(f"This command needs {missing[0]}. In the project's folder, run: pip install '.[train]'")
     handler, log = logging.StreamHandler(), logging.getLogger("edge_app")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log.addHandler(handler)

@@ -129,7 +129,14 @@ def read_image(path: Path) -> Image:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def decode_image(data: bytes, path: Path) -> Image:
+def encode_image(image: Image, quality: int = 88) -> bytes:
+    """As JPEG."""
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[
+        1
+    ].tobytes()
+
+
+def decode_image(data: bytes, path: Path | str = "An image") -> Image:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) if data else None
     if image is None:
         raise InputError(f"{path} is damaged, or is not an image.")

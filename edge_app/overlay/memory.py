@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Image
+from edge_app.frames.host import encode_image
 from edge_app.reid.events import Sighted
 from edge_app.reid.gallery import Gallery, Sighting
 from edge_app.reid.result import FrameResult, Shown
@@ -32,7 +32,7 @@ class Lost(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self.gallery = Gallery()
-        self.pictures: dict[int, Image] = {}  # each sighting's sharpest view
+        self.pictures: dict[int, bytes] = {}  # each sighting's sharpest view, as JPEG: an hour has hundreds
         self.changes = 0
         self._trails: dict[int, Trail] = {}
         self._lost: Lost | None = None
@@ -44,7 +44,7 @@ class Memory:
         for event in result.events:
             self.gallery.apply(event)
             if isinstance(event, Sighted) and event.views and event.views[0] in result.views:
-                self.pictures[event.sighting] = result.views[event.views[0]]
+                self.pictures[event.sighting] = encode_image(result.views[event.views[0]])
         self._region = result.redaction.region if result.redaction else self._region
         for shown in result.shown:
             start = self._trails[shown.sighting].start if shown.sighting in self._trails else result.time

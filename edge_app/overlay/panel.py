@@ -10,6 +10,7 @@ from edge_app.common.clock import clock
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
+from edge_app.frames.host import decode_image
 from edge_app.overlay.ink import AMBER, GREY, WHITE, outline, write
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.scene import SIZE, STAGE
@@ -78,5 +79,6 @@ def _row(panel: Image, memory: Memory, seen: list[Sighting], tile: Box, chosen: 
 def paste(canvas: Image, memory: Memory, sighting: Sighting, tile: Box) -> None:
     place = canvas[tile.slices()]
     if sighting.id in memory.pictures and place.size:
-        place[:] = cv2.resize(memory.pictures[sighting.id], place.shape[1::-1], interpolation=cv2.INTER_AREA)
+        picture = decode_image(memory.pictures[sighting.id])
+        place[:] = cv2.resize(picture, place.shape[1::-1], interpolation=cv2.INTER_AREA)
     outline(canvas, tile, colour_of(sighting.polyp), 2)

@@ -13,11 +13,11 @@ import numpy as np
 from edge_app.common.ahead import read_ahead
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Later
+from edge_app.frames.host import encode_image
 from edge_app.inference.backend import Models, cpu_models
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
-from edge_app.record.store import jpegs
 from edge_app.reid.buffer import TrackletBuffer, Vector, View
 from edge_app.reid.detector import Detector
 from edge_app.reid.encoder import Encoder
@@ -121,7 +121,7 @@ class _Embedder:
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),
-                portrait=jpegs({0: without_lettering(thing.portrait())})[0],
+                portrait=encode_image(without_lettering(thing.portrait())),
             )
 
 

@@ -9,12 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-import cv2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.common.files import put_in_place
 from edge_app.frames.frame import Image
+from edge_app.frames.host import encode_image
 from edge_app.reid.events import Event
 
 FORMAT = 1
@@ -71,11 +71,7 @@ class Record:
 
 
 def jpegs(views: Mapping[int, Image]) -> dict[int, bytes]:
-    quality = (cv2.IMWRITE_JPEG_QUALITY, 88)
-    return {
-        id: cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
-        for id, rgb in views.items()
-    }
+    return {id: encode_image(image) for id, image in views.items()}
 
 
 def create_record(path: Path, about: About) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Size
-from edge_app.frames.host import mask_part
 
 DARK = 20  # grey levels
 LEAST_CHROMA = 5
@@ -29,13 +28,6 @@ class Picture:
     @classmethod
     def whole(cls, size: Size) -> "Picture":
         return cls.of_mask(np.full((64, 64), 255, np.uint8), size)
-
-    def blank(self, image: Image, box: Box) -> None:
-        """Blacken, in place, what is not picture in an `image` that shows `box`."""
-        cv2.bitwise_and(image, cv2.merge([self.mask_of(box, (image.shape[1], image.shape[0]))] * 3), image)
-
-    def mask_of(self, box: Box, size: Size) -> Image:
-        return mask_part(self.mask, self.screen, box, size)
 
 
 def tissue(thumbnail: Image) -> Image:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from pydantic import field_validator
 from edge_app.common.errors import InputError
 from edge_app.common.settings import Settings
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image
+from edge_app.frames.frame import Frame, Image, Size
+from edge_app.frames.host import mask_part
 from edge_app.reid.picture import LEAST_AREA, LETTER, Picture, outline, tissue
 
 SURVEY_SECONDS = 0.1
@@ -33,17 +35,27 @@ class Redaction:
 
     region: Box  # steady, and holds all that may be stored
     picture: Picture
-    text: Picture
+    text: Image  # a mask like the picture's
 
     def apply(self, image: Image, box: Box) -> None:
         """In place, on an `image` that shows `box`. Text is painted over with the colour around it."""
-        self.picture.blank(image, box)
         size = image.shape[1], image.shape[0]
-        if (text := self.text.mask_of(box, size)).any():
-            cell = self.text.screen.long_side / 40  # several letters wide
-            cells = max(round(box.width / cell), 1), max(round(box.height / cell), 1)
-            cv2.copyTo(cv2.resize(cv2.resize(image, cells, interpolation=cv2.INTER_AREA), size), text, image)
-            self.picture.blank(image, box)
+        keep, text = _masks(self, box, size)
+        cv2.bitwise_and(image, keep, image)
+        if text is not None:
+            cell = self.picture.screen.long_side / 40  # several letters wide
+            across, down = max(round(box.width / cell), 1), max(round(box.height / cell), 1)
+            # By way of a whole multiple, which OpenCV averages ten times as fast.
+            cells = cv2.resize(cv2.resize(image, (8 * across, 8 * down)), (across, down), interpolation=cv2.INTER_AREA)
+            cv2.copyTo(cv2.resize(cells, size), text, image)
+
+
+@lru_cache(maxsize=4)
+def _masks(redaction: Redaction, box: Box, size: Size) -> tuple[Image, Image | None]:
+    """The overlay asks for the same ones on every frame until the next survey."""
+    picture = redaction.picture
+    keep, text = (mask_part(mask, picture.screen, box, size) for mask in (picture.mask, picture.mask & redaction.text))
+    return cv2.merge([keep] * 3), text if cv2.hasNonZero(text) else None
 
 
 class ScopeSettings(Settings):
@@ -119,10 +131,7 @@ class Scope:
             self.picture = Picture.of_mask(steady, frame.size)
         if tight is not None and self.picture:
             text = cv2.dilate((self._strokes >= TEXT_AFTER).view(np.uint8) * np.uint8(255), STROKE)
-            screen, tight = self.picture.screen, tight & self.picture.mask
-            self.redaction = Redaction(
-                self.picture.box, Picture.of_mask(tight, frame.size), Picture(screen, screen, text)
-            )
+            self.redaction = Redaction(self.picture.box, Picture.of_mask(tight & self.picture.mask, frame.size), text)
 
     def _outlines(self, thumbnail: Image, changed: Image, share: float) -> tuple[Image | None, Image | None]:
         if self._pinned:

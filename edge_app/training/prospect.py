@@ -12,10 +12,10 @@ from edge_app.common.errors import InputError
 from edge_app.common.files import write_whole
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
-from edge_app.frames.host import HostFrame, decode_image
+from edge_app.frames.host import HostFrame, decode_image, encode_image
 from edge_app.inference.backend import Models
 from edge_app.procedure.loop import play
-from edge_app.record.store import jpegs, read_record
+from edge_app.record.store import read_record
 from edge_app.reid.buffer import BLURRED
 from edge_app.reid.events import Sighted
 from edge_app.reid.gallery import Gallery
@@ -135,7 +135,7 @@ def _write_views(folder: Path, kept: list[Kept]) -> list[MinedView]:
     for place, one in enumerate(kept):
         write_whole(folder / f"{place}.jpg", jpeg_of(one.image))
     crops = [HostFrame([one.image]).sample(one.view.boxes[0].square(STORED_CONTEXT), STRIP_SIZE) for one in kept]
-    (folder / STRIP).write_bytes(jpegs({0: np.hstack(crops)})[0])
+    (folder / STRIP).write_bytes(encode_image(np.hstack(crops)))
     return [one.view for one in kept]
 
 

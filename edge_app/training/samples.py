@@ -41,7 +41,10 @@ def for_encoder(
     """Half of the candidates are cropped as the tower crops, and half are augmented."""
     shots = (_shot(subject, rng) for subject in _some(subjects, POOL * count, rng))
     images = np.stack(
-        [view(s, recipe.side, recipe.training_context, rng) if n % 2 else _cropped(s, recipe) for n, s in enumerate(shots)]
+        [
+            view(s, recipe.side, recipe.training_context, rng) if n % 2 else _cropped(s, recipe)
+            for n, s in enumerate(shots)
+        ]
     )
     chosen = _varied(images, _features(network, images), count)
     return Trained(network, [{"view": image[None]} for image in chosen], {"view": _cropped(_phantom(), recipe)[None]})

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
-
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Size
-from edge_app.frames.host import HostFrame, decode_image, read_image
+from edge_app.frames.host import HostFrame, decode_image, encode_image, read_image
 from edge_app.reid.picture import picture_of_still
 from edge_app.video.phantom import Phantom
 
@@ -28,13 +26,13 @@ class Still:
 
 @lru_cache(maxsize=16)
 def _decoded(jpeg: bytes | Path) -> Image:
-    image = read_image(jpeg) if isinstance(jpeg, Path) else decode_image(jpeg, Path("a still"))
+    image = read_image(jpeg) if isinstance(jpeg, Path) else decode_image(jpeg)
     image.flags.writeable = False
     return image
 
 
 def jpeg_of(image: Image) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 95))[1].tobytes()
+    return encode_image(image, quality=95)
 
 
 def still_size(picture: Box, polyps: list[Box]) -> Size:

@@ -13,7 +13,7 @@ from edge_app.reid.result import FrameResult, Shown, Staged
 from edge_app.reid.scope import Redaction
 
 SIZE = int(STAGE.width), int(STAGE.height)
-NOTHING_HIDDEN = Redaction(STAGE, Picture.whole(SIZE), Picture.of_mask(np.zeros((1, 1), np.uint8), SIZE))
+NOTHING_HIDDEN = Redaction(STAGE, Picture.whole(SIZE), np.zeros((64, 64), np.uint8))
 MIDDLE = Box(400, 300, 500, 400)
 
 

@@ -1,0 +1,32 @@
+"""Other recordings, made from one."""
+
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+
+from tests.support import read_video, write_video
+
+
+def remuxed(source: Path, target: Path, loops: int = 1, rate: int = 30) -> Path:
+    """The same coded frames, over and over or at another rate."""
+    with av.open(str(target), "w") as out:
+        stream = None
+        for loop in range(loops):
+            with av.open(str(source)) as container:
+                video = container.streams.video[0]
+                stream = stream or out.add_stream_from_template(video)
+                ticks = round(1 / (video.average_rate * video.time_base))
+                for packet in filter(lambda packet: packet.size, container.demux(video)):
+                    packet.pts, packet.dts = (
+                        stamp // ticks + loop * video.frames for stamp in (packet.pts, packet.dts)
+                    )
+                    packet.time_base, packet.duration, packet.stream = Fraction(1, rate), 1, stream
+                    out.mux(packet)
+    return target
+
+
+def scaled(source: Path, target: Path, size: tuple[int, int], frames: int, **coding: object) -> Path:
+    return write_video(target, (cv2.resize(image, size) for image in islice(read_video(source), frames)), **coding)
