@@ -1,14 +1,15 @@
 PYTHON ?= python3
 OUT ?= results/$(shell date +%Y%m%d-%H%M%S)
+JETPACK ?= 6
 SHARED ?= ../shared
 TORCH := torch==2.14.1 torchvision==0.29.1
 # On a Jetson, TensorRT comes from JetPack's system packages.
 VENV_OPTIONS := $(if $(wildcard /etc/nv_tegra_release),--system-site-packages)
 # The shell reads these from its environment, so that any file name is safe.
 override VIDEO := $(value VIDEO)
-export VIDEO OUT SHARED
+export VIDEO OUT SHARED PACKAGES
 
-.PHONY: demo test test-train lint bundle accuracy
+.PHONY: demo test test-train test-kit test-arm64 test-pinned lint kit bundle accuracy
 
 demo: .venv/installed
 ifeq ($(VIDEO),)
@@ -18,10 +19,27 @@ else
 endif
 
 test: .venv/installed-test
-	.venv/bin/pytest --ignore tests/training
+	.venv/bin/pytest --ignore tests/training --ignore tests/deploy
 
 test-train: .venv-train/installed
 	.venv-train/bin/pytest tests/training
+
+# These two install into a fresh Debian image. They need root and debootstrap, and the second qemu-user-static.
+test-kit: .venv/installed-test
+	.venv/bin/pytest tests/deploy
+
+test-arm64: .venv/installed-test
+	IMAGE=arm64 .venv/bin/pytest tests/deploy -k finds_the_polyp
+
+# With the versions that a kit holds: make test-pinned PYTHON=python3.10, and PYTHON=python3.12.
+test-pinned: VENV = .venv-$(notdir $(PYTHON))
+test-pinned:
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --constraint deploy/versions.txt --editable '.[test,tower]'
+	$(VENV)/bin/pytest --ignore tests/training --ignore tests/deploy
+
+kit: .venv/installed
+	.venv/bin/polyp-reid kit --jetpack $(JETPACK) $(if $(PACKAGES),--packages "$$PACKAGES") --out build/kit-jetpack$(JETPACK)
 
 # In the training venv, where mypy can see torch's types.
 lint: .venv-train/installed
@@ -29,6 +47,7 @@ lint: .venv-train/installed
 	.venv-train/bin/ruff format --check .
 	.venv-train/bin/mypy
 	.venv-train/bin/lint-imports
+	shellcheck .ci/run deploy/system/usr/local/bin/* tests/deploy/*.sh tests/standins/gpu/nvcc
 
 # Training goes on from its checkpoints. Delete build/trained to train afresh, or build/bundle to calibrate afresh.
 bundle: build/trained/report.html

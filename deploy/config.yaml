@@ -54,8 +54,14 @@ pedal:
     KEY_A: end
     KEY_KPENTER: end
 
-# Models to use instead of the shipped ones.
+# Models to use instead of the shipped ones, and of any from `polyp-reid bundle install`.
 #bundle: /opt/polyp-reid/bundle
 
 # auto is TensorRT on a Jetson, and never falls back to the CPU there.
 backend: auto
+
+# The site file, if it exists: each serial number's room, time zone and crop. A picture that is pinned above wins over it.
+site: site.csv
+
+# A name from /etc/nvpmodel.conf. Without this, the mode with the most watts.
+#power_mode: 15W

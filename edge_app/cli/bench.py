@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli.shared import BackendOption, BundleOption, ConfigOption, JsonOption, config_of, models_of, print_table
+from edge_app.cli.shared import (
+    BackendOption,
+    BundleOption,
+    ConfigOption,
+    JsonOption,
+    measuring_config,
+    models_alone,
+    print_table,
+)
 
 
 def bench(
@@ -23,9 +31,9 @@ def bench(
     from edge_app.qa.speed import drawn_speed, recording_speed
     from edge_app.video.source import open_recording
 
-    settings = config_of(config, bundle, backend)
+    settings = measuring_config(config, bundle, backend)
     recording = open_recording(source, capture=settings.capture) if source else None
-    with models_of(settings) as models:
+    with models_alone(settings) as models:
         speed = recording_speed(models, recording, frames, settings.scope) if recording else drawn_speed(models, frames)
     if as_json:
         typer.echo(json.dumps(speed, indent=1))

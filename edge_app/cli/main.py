@@ -6,24 +6,19 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli import bench, qa, records, run, tower, training
+from edge_app.cli import bench, device, qa, records, run, tower, training
 from edge_app.common.errors import reported
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    run.run,
-    run.demo,
-    run.build,
-    bench.bench,
-    tower.serve,
-    tower.ctl,
-    training.mine,
-    training.train,
-    training.calibrate,
+    *(run.run, run.demo, run.build, bench.bench, tower.serve, tower.ctl, device.doctor, device.kit, device.set_up),
+    *(training.mine, training.train, training.calibrate),
 ):
     app.command()(command)
 app.add_typer(qa.app, name="qa")
 app.add_typer(records.app, name="records")
+app.add_typer(device.bundles, name="bundle")
+app.add_typer(device.sticks, name="stick")
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from edge_app.cli.shared import BackendOption, BundleOption, ConfigOption, Fps, Out, config_of, models_of, progress_bar
+from edge_app.cli.shared import (
+    BackendOption,
+    BundleOption,
+    ConfigOption,
+    Fps,
+    Out,
+    config_of,
+    installed,
+    measuring_config,
+    models_alone,
+    progress_bar,
+)
 
 app = typer.Typer(help="Measure accuracy against labelled data.", no_args_is_help=True)
 importers = typer.Typer(help="Turn a public data set into pairs and truth.", no_args_is_help=True)
@@ -37,7 +48,7 @@ def pairs(
     # Wrong golden outputs are a finding here, not a reason to stop.
     with (
         result_folder(out),
-        models_of(config_of(config, bundle, backend), checked=False) as models,
+        models_alone(measuring_config(config, bundle, backend), checked=False) as models,
         progress_bar("Segments") as progress,
     ):
         result = check.through(models, out, progress)
@@ -72,7 +83,7 @@ def detect(
 
     with (
         result_folder(out),
-        models_of(config_of(config, bundle, backend)) as models,
+        models_alone(measuring_config(config, bundle, backend)) as models,
         progress_bar("Images") as progress,
     ):
         result = check_detector(file, models, out, progress)
@@ -95,9 +106,9 @@ def track(
     from edge_app.common.files import result_folder
     from edge_app.qa.track import cases_of, check_tracks
 
-    settings = config_of(config, bundle, backend)
+    settings = measuring_config(config, bundle, backend)
     cases = cases_of(files, fps, settings.capture)
-    with result_folder(out), models_of(settings) as models, progress_bar("Frames") as progress:
+    with result_folder(out), models_alone(settings) as models, progress_bar("Frames") as progress:
         figures = check_tracks(cases, true_boxes, models, settings.scope, out, progress)
     typer.echo(
         "".join(f"{name}: {_figure(value)}\n" for name, value in figures.items()) + f"Report: {out / 'report.html'}"
@@ -129,7 +140,7 @@ def label(
     from edge_app.qa.labelling import write_labelling
     from edge_app.record.archive import Archive
 
-    settings = config_of(config)
+    settings = config_of(config or installed())
     paths = [Archive(settings.data_dir).locate(record) for record in records]
     with result_folder(out, also=("label.html", "segments.csv", "views")):
         count = write_labelling(paths, out)

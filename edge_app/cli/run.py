@@ -14,6 +14,7 @@ from edge_app.cli.shared import (
     Fps,
     Out,
     config_of,
+    installed,
     models_of,
     progress_bar,
     stop_on_signal,
@@ -65,13 +66,19 @@ def demo(out: Out, bundle: BundleOption = None, backend: BackendOption = None, c
         _carry_out(Run(open_recording(phantom), out, video=True), models, settings)
 
 
-def build(bundle: BundleOption = None, backend: BackendOption = None, config: ConfigOption = None) -> None:
+def build(
+    screen: Annotated[bool, typer.Option("--screen", help="Show the progress on the tower's display.")] = False,
+    bundle: BundleOption = None,
+    backend: BackendOption = None,
+    config: ConfigOption = None,
+) -> None:
     """Build and cache this device's TensorRT engines, and check the networks against the bundle's golden outputs."""
-    with models_of(config_of(config, bundle, backend)) as models:
-        done = (
-            "The engines are ready" if models.backend == BackendName.tensorrt else "The CPU back end needs no engines"
-        )
-        typer.echo(f"{done}. Bundle {models.bundle.hash[:16]} gives its golden outputs.")
+    from edge_app.device.prepare import prepare, prepare_on_screen
+
+    settings = config_of(config or installed(), bundle, backend)
+    models = (prepare_on_screen if screen else prepare)(settings, lambda step: typer.echo(step, err=True))
+    done = "The engines are ready" if models.backend == BackendName.tensorrt else "The CPU back end needs no engines"
+    typer.echo(f"{done}. Bundle {models.bundle.hash[:16]} gives its golden outputs.")
 
 
 def _carry_out(job: "Run", models: "Models", settings: "Config") -> None:

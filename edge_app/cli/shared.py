@@ -41,7 +41,26 @@ def models_of(config: "Config", checked: bool = True) -> AbstractContextManager[
     from edge_app.inference.backend import open_models
     from edge_app.inference.bundle import open_bundle
 
-    return open_models(open_bundle(config.bundle), config.backend, checked)
+    return open_models(open_bundle(config.bundle_in_use), config.backend, checked)
+
+
+def installed() -> Path | None:
+    return TOWER_CONFIG if TOWER_CONFIG.exists() else None
+
+
+def measuring_config(path: Path | None, bundle: Path | None, backend: BackendName | None) -> "Config":
+    """Unless another is given, the tower's models are measured. Its crop and colours are not for others' recordings."""
+    config, plain = config_of(path or installed(), bundle, backend), config_of(None)
+    return config if path else config.model_copy(update={"scope": plain.scope, "capture": plain.capture})
+
+
+@contextmanager
+def models_alone(config: "Config", checked: bool = True) -> Iterator["Models"]:
+    """With the tower paused, if one runs."""
+    from edge_app.tower.control import paused
+
+    with paused(config.socket_path), models_of(config, checked) as models:
+        yield models
 
 
 def stop_on_signal() -> Event:

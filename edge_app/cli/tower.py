@@ -1,6 +1,7 @@
 """serve and ctl."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ COMMANDS = {
     "pause": "Pause, or go on after a pause.",
     "undo": "Take back the last command.",
     "end": "End the procedure.",
+    "hold": "Between procedures: pause the tower for maintenance, until standard input ends.",
 }
 ON_A_POLYP = ("mark", "removed", "clear", "reject", "dismiss")
 
@@ -29,7 +31,7 @@ def serve(config: TowerConfig = TOWER_CONFIG, bundle: BundleOption = None, backe
     from edge_app.tower import serve as tower
 
     tower.log_to_journal()
-    tower.serve(config_of(config, bundle, backend), stop_on_signal())
+    tower.serve(lambda: config_of(config, bundle, backend), stop_on_signal())
 
 
 def ctl(
@@ -37,12 +39,17 @@ def ctl(
     polyp: Annotated[int | None, typer.Argument(help="A polyp's number, instead of the highlighted one.")] = None,
     config: TowerConfig = TOWER_CONFIG,
 ) -> None:
-    from edge_app.tower.control import ask
+    from edge_app.tower.control import ask, paused
 
     if command not in COMMANDS:
         raise typer.BadParameter(f"'{command}' is none of {', '.join(COMMANDS)}.")
     if polyp is not None and command not in ON_A_POLYP:
         raise typer.BadParameter(f"'{command}' takes no polyp.")
+    if command == "hold":
+        with paused(config_of(config).socket_path) as was_running:
+            typer.echo("Paused. Ctrl-D goes on." if was_running else "No service is running.")
+            sys.stdin.read()
+        return None
     reply = ask(config_of(config).socket_path, {"command": command, "polyp": polyp})
     if command == "status":
         return typer.echo(json.dumps(reply, indent=1))

@@ -28,7 +28,7 @@ def mine(
     from edge_app.training.mine import Mine
 
     settings = config_of(config, bundle, backend)
-    job = Mine(out, settings.bundle, settings.backend, settings.scope, settings.capture)
+    job = Mine(out, settings.bundle_in_use, settings.backend, settings.scope, settings.capture)
     with progress_bar("Recordings") as progress:
         counts = job.through(sources, jobs, progress, lambda problem: typer.echo(f"Skipped: {problem}", err=True))
     typer.echo(

@@ -3,9 +3,11 @@
 import os
 import platform
 import re
+import shlex
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 FIRST_PLAUSIBLE_YEAR = 2027  # an unset clock reads 1970, or the date of the system image
@@ -24,13 +26,44 @@ def device_name() -> str:
     return processor[1] if processor else platform.machine()
 
 
+def serial_number(root: Path = Path("/")) -> str | None:
+    """A Jetson module's."""
+    with suppress(OSError):
+        return (root / "sys/firmware/devicetree/base/serial-number").read_text().strip("\0\n ")
+    return None
+
+
+def device_id(root: Path = Path("/")) -> str:
+    return f"polyp-{serial}" if (serial := serial_number(root)) else platform.node()
+
+
+def room(root: Path = Path("/")) -> str:
+    """As `set-up` has noted it."""
+    with suppress(OSError, ValueError):
+        for word in shlex.split((root / "etc/machine-info").read_text()):
+            if word.startswith("LOCATION="):
+                return word.removeprefix("LOCATION=")
+    return ""
+
+
+@cache
+def identity() -> str:
+    """For reports."""
+    return f"{device_id()}, room {room()}" if room() else device_id()
+
+
+def power_modes(root: Path = Path("/")) -> dict[str, int]:
+    """A Jetson's. The numbers differ from board to board, so they go by name."""
+    with suppress(OSError):
+        found = re.findall(r"(?m)^<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=(\S+)", (root / "etc/nvpmodel.conf").read_text())
+        return {name: int(number) for number, name in found}
+    return {}
+
+
 def power_mode(root: Path = Path("/")) -> str | None:
-    """A Jetson's. The numbers differ from board to board, so it is given by name."""
     with suppress(OSError, IndexError):
         mode = int(re.findall(r"pmode:(\d+)", (root / "var/lib/nvpmodel/status").read_text())[0])
-        return re.findall(rf"(?m)^<\s*POWER_MODEL\s+ID={mode}\s+NAME=(\S+)", (root / "etc/nvpmodel.conf").read_text())[
-            0
-        ]
+        return next((name for name, number in power_modes(root).items() if number == mode), None)
     return None
 
 

@@ -31,7 +31,14 @@ class Models:
 
 
 @contextmanager
-def open_models(bundle: Bundle, backend: Backend = "auto", checked: bool = True) -> Iterator[Models]:
+def open_models(
+    bundle: Bundle,
+    backend: Backend = "auto",
+    checked: bool = True,
+    say: Callable[[str], None] = lambda step: None,
+    afresh: bool = False,
+) -> Iterator[Models]:
+    """`say` is told of each engine before it is loaded or built. `afresh` builds them even if they are cached."""
     if backend == "auto":
         # On a Jetson, a missing TensorRT is a fault to report, never a reason to run on the CPU.
         backend = "tensorrt" if on_jetson() or _gpu_usable() else "cpu"
@@ -43,7 +50,7 @@ def open_models(bundle: Bundle, backend: Backend = "auto", checked: bool = True)
             f"The TensorRT back end needs tensorrt and pycuda ({error}). Install them, or give --backend cpu."
         ) from error
     with ExitStack() as stack:
-        on_gpu = stack.enter_context(gpu.open_runners(bundle)) if backend == "tensorrt" else None
+        on_gpu = stack.enter_context(gpu.open_runners(bundle, say, afresh)) if backend == "tensorrt" else None
         models = Models(bundle, backend, *on_gpu) if on_gpu else cpu_models(bundle, "cpu")
         for output, deviation in golden_deviations(models).items() if checked else ():
             if not deviation <= GOLDEN_TOLERANCE:

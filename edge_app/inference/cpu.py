@@ -42,3 +42,6 @@ class CpuRunner:
         assert isinstance(frame, HostFrame)
         ((name, (_, rows, columns, _)),) = self.shapes.items()
         return lambda: self.order({name: frame.sample(box, (columns, rows), mask)[None]})()
+
+    def layers(self) -> list[tuple[str, str]]:
+        return []

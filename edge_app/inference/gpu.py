@@ -1,5 +1,7 @@
 """The GPU back end: TensorRT engines, driven through pycuda."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,6 +21,8 @@ from edge_app.inference.bundle import NETWORKS, Bundle, Network
 from edge_app.inference.context import architecture, open_kernels, open_stream
 from edge_app.inference.plans import load_engine, logger, plan_path
 from edge_app.inference.runner import Runner, Tensors
+
+PRECISIONS = {"INT8": r"\bint8", "FP16": "fp16|half", "FP32": "fp32|float"}
 
 
 def present() -> bool:
@@ -62,6 +66,18 @@ class TensorRtRunner:
         frame.fill(address, box, (columns, rows), mask)
         return self._execute()
 
+    def layers(self) -> list[tuple[str, str]]:
+        text = self._engine.create_engine_inspector().get_engine_information(trt.LayerInformationFormat.JSON)
+        layers = [layer for layer in json.loads(text)["Layers"] if isinstance(layer, dict) and layer.get("Inputs")]
+        # Up to TensorRT 10 one field has both the format and the type.
+        inputs = (
+            layer["Inputs"][0].get("Format/Datatype") or layer["Inputs"][0].get("Datatype", "") for layer in layers
+        )
+        precisions = (
+            next((p for p, words in PRECISIONS.items() if re.search(words, text, re.I)), "other") for text in inputs
+        )
+        return [(layer.get("LayerType", ""), precision) for layer, precision in zip(layers, precisions, strict=True)]
+
     def _execute(self) -> Later[Tensors]:
         if not self._context.execute_async_v3(self._stream.native.handle):
             raise DeviceError("TensorRT failed to run an engine. Its messages above give the cause.")
@@ -75,14 +91,19 @@ class TensorRtRunner:
 
 
 @contextmanager
-def open_runners(bundle: Bundle) -> Iterator[tuple[dict[Network, Runner], Callable[[HostFrame], Frame]]]:
+def open_runners(
+    bundle: Bundle, say: Callable[[str], None], afresh: bool
+) -> Iterator[tuple[dict[Network, Runner], Callable[[HostFrame], Frame]]]:
     """All three networks, and what loads frames for them. Use them from the thread that opened them."""
     with open_stream() as stream, ExitStack() as stack:
         runtime, gpu = trt.Runtime(logger()), f"{cuda.Device(0).name()} {architecture()}"
         kernels = open_kernels(stream)
         runners: dict[Network, Runner] = {}
-        for network in NETWORKS:
+        for number, network in enumerate(NETWORKS, 1):
             plan = plan_path(bundle, network, gpu)
+            if afresh:
+                plan.unlink(missing_ok=True)
+            say(f"{'Loading' if plan.exists() else 'Building, for some minutes,'} engine {number} of {len(NETWORKS)}")
             runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
             stack.callback(runner.close)
         yield runners, kernels.load

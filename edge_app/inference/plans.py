@@ -31,6 +31,7 @@ def build_plan(graph: Path) -> bytes:
         raise DeviceError(f"TensorRT {trt.__version__} cannot read {graph}:{listed(problems)}")
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
+    config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED  # so that doctor can see each layer's precision
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise DeviceError(f"TensorRT {trt.__version__} could not build {graph}. Its messages above give the cause.")

@@ -20,3 +20,6 @@ class Runner(Protocol):
 
     def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
         """The same, for a network whose one input is `box` of the frame, black where `mask` is 0."""
+
+    def layers(self) -> list[tuple[str, str]]:
+        """Each layer's kind and precision, where the back end tells."""

@@ -23,6 +23,8 @@ WITHOUT_PICTURE = {
     "waiting": "Waiting for the scope",
     "no signal": "No signal",
     "damaged": "Damaged frame",
+    "preparing": "Getting ready",
+    "maintenance": "Maintenance: no results",
     "fault": "Fault: no results",
 }
 DOUBT = "The scope was out. Same patient? Confirm, or end the procedure"
@@ -103,7 +105,7 @@ class Renderer:
         # A fault must not hide that the picture is frozen or gone, nor what a press did.
         parts = [scene.state.upper() if state != scene.state else "", scene.message, *scene.faults, doubt]
         write(line[:, :1090], "  |  ".join(filter(None, parts)), 164, 32, WHITE if scene.message else AMBER, 0.7)
-        if not scene.ended and scene.state != "waiting":
+        if not scene.ended and scene.state not in ("waiting", "preparing", "maintenance"):
             write(line, f"{scene.record}  {clock(self._memory.time)}", 1100, 32, GREY, 0.65)
 
 

@@ -10,7 +10,9 @@ SIZE = (1280, 720)
 STAGE_SIZE = (940, 676)
 STAGE = Box(0, 0, *STAGE_SIZE)
 
-State = Literal["live", "frozen", "paused", "outside", "waiting", "no signal", "damaged", "fault"]
+State = Literal[
+    "live", "frozen", "paused", "outside", "waiting", "no signal", "damaged", "fault", "preparing", "maintenance"
+]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from edge_app.common.machine import device_name, power_mode, wall_clock
+from edge_app.common.machine import device_name, identity, power_mode, wall_clock
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import sha256
 from edge_app.record.store import VERSION
@@ -20,13 +20,19 @@ def provenance(models: Models, data: Iterable[Path]) -> dict[str, Any]:
     now = wall_clock()
     return {
         "date": now.isoformat() if now else "the clock was not set",
-        "device": f"{platform.node()}: {device_name()}",
+        "device": f"{identity()}: {device_name()}",
         "power_mode": power_mode() or "none",
         "backend": models.backend,
         "bundle": models.bundle.hash,
         **{f"{network}_engine": sha256(runner.source) for network, runner in models.runners.items()},
         # Of the contents alone, so that the same data gives the same hash wherever it is copied.
         "data": hashlib.sha256("".join(sorted(map(sha256, files))).encode()).hexdigest(),
+        **libraries(),
+    }
+
+
+def libraries() -> dict[str, str]:
+    return {
         "polyp-reid": VERSION,
         "python": platform.python_version(),
         **{name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},

@@ -12,7 +12,8 @@ from edge_app.record.report import report
 from edge_app.record.store import read_record
 from edge_app.record.summary import summary
 
-COLUMNS = ("record", "polyp", "status", "sighting", "start", "end", "matched_sighting", "distance")
+FORMATS = ("html", "json", "csv")
+COLUMNS = ("record", "polyp", "status", "sighting", "start", "end", "matched_sighting", "distance", "device")
 
 
 def export(paths: list[Path], formats: Collection[str], out: Path) -> list[Path]:
@@ -38,6 +39,7 @@ def sighting_rows(outcome: dict[str, Any]) -> list[tuple[object, ...]]:
         (
             *(outcome["record"], polyp["id"], polyp["status"], seen["sighting"], seen["start"], seen["end"]),
             *((seen["match"] or {}).get(key) for key in ("earlier", "distance")),
+            outcome["device"],
         )
         for polyp in (*outcome["polyps"], *outcome["dismissed"], undecided)
         for seen in polyp["sightings"]

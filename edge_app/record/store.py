@@ -9,10 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.common.files import put_in_place
+from edge_app.common.machine import identity
 from edge_app.frames.frame import Image
 from edge_app.frames.host import encode_image
 from edge_app.reid.events import Event
@@ -44,6 +45,7 @@ class About(BaseModel):
     """What a record says beside its events. Never a file's name, which may be the patient's."""
 
     version: str = VERSION
+    device: str = Field(default_factory=identity)
     bundle: str
     backend: str
     record: str | None = None  # the tower's code for it

@@ -5,10 +5,13 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt, StringConstraints
 
+from edge_app.common.machine import serial_number
 from edge_app.common.settings import Settings, read_settings
 from edge_app.inference.backend import Backend
+from edge_app.inference.shelf import Shelf
 from edge_app.reid.commands import Action
 from edge_app.reid.scope import ScopeSettings
+from edge_app.tower.site import own_place
 from edge_app.video.camera import ADDRESS, CaptureSettings
 
 Key = Annotated[str, StringConstraints(pattern=r"^(KEY|BTN)_[A-Z0-9_]+$")]
@@ -37,6 +40,12 @@ class Config(Settings):
     pedal: PedalSettings = PedalSettings()
     bundle: Path | None = None
     backend: Backend = "auto"
+    site: Path = Path("site.csv")
+    power_mode: str | None = None
+
+    @property
+    def bundle_in_use(self) -> Path:
+        return self.bundle or Shelf(self.data_dir).history()[-1]
 
     @property
     def socket_path(self) -> Path:
@@ -54,6 +63,7 @@ def load_config(path: Path | None, bundle: Path | None = None, backend: Backend 
     def placed(given: Path | str) -> Path:
         return (path.parent if path else Path()) / Path(given).expanduser()
 
+    place = own_place(placed(config.site), serial_number()) if path else None
     return config.model_copy(
         update={
             "source": config.source if ADDRESS.match(config.source) else str(placed(config.source)),
@@ -61,6 +71,8 @@ def load_config(path: Path | None, bundle: Path | None = None, backend: Backend 
             "data_dir": placed(config.data_dir),
             "control_socket": config.control_socket and placed(config.control_socket),
             "bundle": bundle or (config.bundle and placed(config.bundle)),
+            "site": placed(config.site),
+            "scope": place.scope if place and not config.scope.picture else config.scope,
             "backend": backend or config.backend,
         }
     )

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 from edge_app.common.errors import DeviceError
 
-TIMEOUT_SECONDS = 5.0
+TIMEOUT_SECONDS, PAUSE_SECONDS = 5.0, 15.0
 LONGEST_REQUEST = 1024
 
 Message = dict[str, Any]
@@ -29,13 +29,21 @@ def _address(path: Path) -> Iterator[str]:
 
 
 @contextmanager
-def listening(path: Path, answer: Callable[[bytes], Message]) -> Iterator[None]:
+def listening(path: Path, answer: Callable[[bytes, Event], Message]) -> Iterator[None]:
+    """`answer` is given the request, and an event that is set once the client has gone."""
+
     class Handler(StreamRequestHandler):
         timeout = TIMEOUT_SECONDS
 
         def handle(self) -> None:
-            with suppress(OSError):
-                self.wfile.write(json.dumps(answer(self.rfile.readline(LONGEST_REQUEST))).encode() + b"\n")
+            over = Event()
+            try:
+                with suppress(OSError):
+                    self.wfile.write(json.dumps(answer(self.rfile.readline(LONGEST_REQUEST), over)).encode() + b"\n")
+                    self.connection.settimeout(None)
+                    self.rfile.read(1)
+            finally:
+                over.set()
 
     if path.is_socket():  # left by a crash
         path.unlink()
@@ -54,14 +62,34 @@ def listening(path: Path, answer: Callable[[bytes], Message]) -> Iterator[None]:
 
 
 def ask(path: Path, request: Message) -> Message:
+    with socket.socket(socket.AF_UNIX) as channel:
+        if (reply := _exchange(channel, path, request, TIMEOUT_SECONDS)) is None:
+            raise DeviceError(f"No service answers at {path}. Start it, or give --config its config file.")
+        return reply
+
+
+@contextmanager
+def paused(path: Path) -> Iterator[bool]:
+    """Whether a service was running. It goes on once this connection has ended, even if this process is killed."""
+    with socket.socket(socket.AF_UNIX) as channel:
+        reply = _exchange(channel, path, {"command": "hold"}, PAUSE_SECONDS + TIMEOUT_SECONDS)
+        if reply and not reply["done"]:
+            raise DeviceError(f"{reply['message']}.")
+        yield reply is not None
+
+
+def _exchange(channel: socket.socket, path: Path, request: Message, timeout: float) -> Message | None:
+    """None if no service is there."""
     try:
-        with _address(path) as address, socket.socket(socket.AF_UNIX) as channel:
-            channel.settimeout(TIMEOUT_SECONDS)
+        channel.settimeout(timeout)
+        with _address(path) as address:
             channel.connect(address)
-            channel.sendall(json.dumps(request).encode() + b"\n")
-            with channel.makefile("rb") as replies:
-                return json.loads(replies.readline())
+        channel.sendall(json.dumps(request).encode() + b"\n")
+        with channel.makefile("rb") as replies:
+            return json.loads(replies.readline())
+    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+        return None
     except PermissionError as error:
         raise DeviceError(f"You may not use {path}. Join the service's group.") from error
     except (OSError, ValueError) as error:
-        raise DeviceError(f"No service answers at {path}. Start it, or give --config its config file.") from error
+        raise DeviceError(f"No service answers at {path}. Restart it.") from error

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, TimeoutError
+from threading import Event
 from time import monotonic
 from typing import Literal
 
@@ -10,19 +11,20 @@ from pydantic import BaseModel, ValidationError
 
 from edge_app.reid.commands import Action, Command, RefusedError
 from edge_app.tower.control import Message
+from edge_app.tower.maintenance import Maintenance
 
 STALE_SECONDS = 1.0  # a press that has waited this long could land on another polyp
 MESSAGE_SECONDS = 4.0
 
 
 class Request(BaseModel):
-    command: Action | Literal["status"]
+    command: Action | Literal["status", "hold"]
     polyp: int | None = None
 
 
 class Desk:
     def __init__(self, status: Callable[[], Message]) -> None:
-        self._status = status
+        self._status, self.maintenance = status, Maintenance()
         self._waiting: deque[tuple[Command, float, Future[Message]]] = deque()
         self._message, self._said_at = "", 0.0
 
@@ -31,13 +33,13 @@ class Desk:
         self._waiting.append((Command(action, polyp), monotonic(), reply))
         return reply
 
-    def answer(self, line: bytes) -> Message:
+    def answer(self, line: bytes, over: Event) -> Message:
         try:
             request = Request.model_validate_json(line)
         except ValidationError:
             return {"done": False, "message": "The request is not understood"}
         if not isinstance(request.command, Action):
-            return self._status()
+            return self._status() if request.command == "status" else self.maintenance.ask(over)
         try:
             return self.press(request.command, request.polyp).result(2 * STALE_SECONDS)
         except TimeoutError:

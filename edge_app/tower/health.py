@@ -43,6 +43,10 @@ class Health:
             self._fed = self._progress
             notify_systemd("READY=1" if first else "WATCHDOG=1")
 
+    def rest(self) -> None:
+        """The main loop has stopped on purpose."""
+        self._progress = None
+
     def stalled(self) -> bool:
         stalled = self._progress is not None and monotonic() - self._progress > STALLED_SECONDS
         self.report("core", STALLED if stalled else None)

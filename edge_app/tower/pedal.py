@@ -20,6 +20,10 @@ SCAN_SECONDS = 1.0
 RELEASED, PRESSED = 0, 1  # 2 is the kernel's auto-repeat
 
 
+def is_pedal(name: str, settings: PedalSettings) -> bool:
+    return any(part.lower() in name.lower() for part in settings.devices)
+
+
 class Keys:
     """From key events to actions. A key with a second meaning when held gives its first on release."""
 
@@ -57,17 +61,22 @@ class Pedals:
         if unknown := sorted((settings.keys | settings.held).keys() - codes.keys()):
             raise InputError(f"The setting pedal names the key {unknown[0]}, which Linux does not know. Correct it.")
         short, held = ({codes[key]: action for key, action in keys.items()} for keys in (settings.keys, settings.held))
-        self._keys, self._names = Keys(short, held, act), [name.lower() for name in settings.devices]
+        self._keys, self._settings = Keys(short, held, act), settings
         self._devices: dict[str, Any] = {}
         self._missing: set[str] = set()
         self._stop = Event()
 
     def __enter__(self) -> "Pedals":
-        Thread(target=self._work, name="pedal", daemon=True).start()
+        self._thread = Thread(target=self._work, name="pedal", daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
+        self._thread.join(1)
+        while self._devices:  # or the next to grab it would be refused
+            with suppress(OSError):
+                self._devices.popitem()[1].close()
 
     def names(self) -> list[str]:
         return sorted({device.name for device in self._devices.copy().values()})
@@ -86,7 +95,7 @@ class Pedals:
         for path in set(self._evdev.list_devices()) - self._devices.keys():
             with suppress(OSError):
                 device = self._evdev.InputDevice(path)
-                if any(name in device.name.lower() for name in self._names):
+                if is_pedal(device.name, self._settings):
                     device.grab()  # or its presses would be typed into the console
                     self._devices[path] = device
                     self._missing.discard(device.name)

@@ -4,14 +4,16 @@ import logging
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_app.common.errors import DeviceError
 from edge_app.common.files import locked
 from edge_app.common.machine import on_jetson
 from edge_app.inference.backend import open_models
-from edge_app.inference.bundle import open_bundle
+from edge_app.inference.bundle import Bundle, open_bundle
 from edge_app.overlay.scene import Scene
 from edge_app.record.archive import Archive
 from edge_app.reid.result import FrameResult
@@ -29,35 +31,57 @@ log = logging.getLogger(__name__)
 PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
-def serve(config: Config, stop: threading.Event) -> None:
-    """Until `stop` is set, or a file that is the source ends."""
+class Outputs(NamedTuple):
+    recorder: Recorder
+    display: Display
+    health: Health
+
+
+def serve(load: Callable[[], Config], stop: threading.Event) -> None:
+    """Until `stop` is set, or a file that is the source ends. After maintenance, source and models are loaded anew."""
     threading.excepthook = _die
-    bundle, feed, health = open_bundle(config.bundle), Feed(config.source, config.capture, config.paced), Health()
+    config, health = load(), Health()
+    bundle, feed = open_bundle(config.bundle_in_use), Feed(config.source, config.capture, config.paced)
     with ExitStack() as stack:
         _lock(config.data_dir, stack)
         recorder = stack.enter_context(Recorder(config.data_dir, config.retention_days, health))
         display = stack.enter_context(Display(config, health, feed.lossless))
-        if not config.display_file:  # a first start builds engines, for minutes
+        stack.callback(notify_systemd, "STOPPING=1")
+        while _round(config, bundle, feed, Outputs(recorder, display, health), stop):
+            config = load().model_copy(update={"data_dir": config.data_dir})
+            bundle, feed = open_bundle(config.bundle_in_use), Feed(config.source, config.capture, config.paced)
+    if recorder.unwritten:
+        raise DeviceError(f"Records could not be written to {config.data_dir}. Free or replace the disk.")
+
+
+def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: threading.Event) -> bool:
+    """Whether another is to follow."""
+    _, display, health = outputs
+    with ExitStack() as control, ExitStack() as device:
+        if not config.display_file:  # building engines takes minutes
             display.show(Scene(FrameResult(0.0), "waiting", message="Starting"), 0.0)
-        models = stack.enter_context(open_models(bundle, config.backend))
-        service = Service(models, config.scope, feed, recorder, display, health)
+        models = device.enter_context(open_models(bundle, config.backend))
+        service = Service(models, config.scope, feed, *outputs)
         try:
-            service.pedals = stack.enter_context(Pedals(config.pedal, health, service.desk.press)).names
+            service.pedals = device.enter_context(Pedals(config.pedal, health, service.desk.press)).names
         except ImportError:
             log.warning("evdev is not installed, so pedals and keypads are off")
             health.report("pedal", "No pedal: evdev is not installed" if on_jetson() else None)
         try:
-            stack.enter_context(listening(config.socket_path, service.desk.answer))
+            control.enter_context(listening(config.socket_path, service.desk.answer))
         except OSError as error:
             health.report("control", f"No control socket: {error.strerror or error}")
         if recovered := recover(Archive(config.data_dir), models):
             service.lifecycle.take_over(recovered)
         log.info("Ready, on the %s back end with bundle %s", models.backend, bundle.hash[:16])
-        stack.enter_context(feed)
-        stack.callback(notify_systemd, "STOPPING=1")
-        service.run(stop)
-    if recorder.unwritten:
-        raise DeviceError(f"Records could not be written to {config.data_dir}. Free or replace the disk.")
+        device.enter_context(feed)
+        if not service.run(stop):
+            return False
+        health.rest()
+        device.close()
+        service.stand_by(stop)
+        health.rest()
+    return not stop.is_set()
 
 
 def _die(failure: threading.ExceptHookArgs) -> None:

@@ -8,6 +8,7 @@ from threading import Event
 from edge_app.common.errors import InputError
 from edge_app.inference.backend import Models
 from edge_app.overlay.scene import STAGE_SIZE, Scene, State, state_of
+from edge_app.reid.commands import Command, RefusedError
 from edge_app.reid.result import FrameResult, Staged
 from edge_app.reid.scope import Scope, ScopeSettings
 from edge_app.tower.control import Message
@@ -20,6 +21,7 @@ from edge_app.video.feed import Arrival, Feed
 
 log = logging.getLogger(__name__)
 TURN_SECONDS = 0.1
+IN_USE = "A procedure is under way. Wait for its end, or run 'polyp-reid ctl end'"
 
 
 class Service:
@@ -35,12 +37,15 @@ class Service:
         self._frames, self._time = 0, 0.0
         self._procedure: Message | None = None
 
-    def run(self, stop: Event) -> None:
+    def run(self, stop: Event) -> bool:
+        """Whether it has only made way for maintenance."""
         try:
             while not stop.is_set() and not self._feed.ended:
                 self._health.progress()  # waiting for a signal is progress too
                 self._recorder.watch()
                 self.desk.serve(self.lifecycle.apply)
+                if self.desk.maintenance.granted(IN_USE if self.lifecycle.under_way else None):
+                    return True
                 if arrival := self._feed.take(TURN_SECONDS):
                     self._step(arrival)
                 elif (time := self._feed.silence()) is not None:
@@ -50,6 +55,21 @@ class Service:
             self.lifecycle.end(("broken" if broken else "complete") if self._feed.ended else "open")
         if self._feed.ended and self.lifecycle.latest:
             self._draw("waiting", self._time + TURN_SECONDS, FrameResult(0.0))
+        return False
+
+    def stand_by(self, stop: Event) -> None:
+        """Until the maintenance is over."""
+
+        def refuse(_: Command) -> str:
+            raise RefusedError("The tower is paused for maintenance")
+
+        def turn() -> None:
+            self._health.progress()
+            self.desk.serve(refuse)
+            self._state, self._time = "maintenance", self._time + TURN_SECONDS
+            self._display.show(Scene(FrameResult(0.0), self._state, faults=self._health.faults()), self._time)
+
+        self.desk.maintenance.hold(stop, turn)
 
     def status(self) -> Message:
         """For any thread, whether the loop runs or not."""

@@ -12,7 +12,7 @@ MARGIN = 0.1  # of `same`
 
 
 class ThresholdRecipe(Settings):
-    false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.005  # the share of different pairs that is decided "same"
+    false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.002  # the share of different pairs that is decided "same"
     together: Annotated[float, Field(ge=1)] = 4  # times that share, for polyps that were seen together
     undecided: Annotated[float, Field(ge=0, le=1)] = 0.15  # how far `new` lies beyond `same`, as a share of it
     cut: Distance = 0.6

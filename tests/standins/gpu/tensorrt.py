@@ -1,6 +1,9 @@
 """TensorRT-RTX really parses and builds. Only running a plan needs a GPU: ONNX Runtime runs its graph instead."""
 
+import json
+
 import numpy as np
+import onnx
 import tensorrt_rtx as rtx
 from pycuda import driver
 
@@ -55,6 +58,22 @@ class Engine:
 
     def get_tensor_mode(self, name):
         return rtx.TensorIOMode.INPUT if name in self.inputs else rtx.TensorIOMode.OUTPUT
+
+    def create_engine_inspector(self):
+        return self
+
+    def get_engine_information(self, format):
+        """As TensorRT 10.3 words it, with each layer in the precision that the graph asks for."""
+        nodes = onnx.load(self.runner.source, load_external_data=False).graph.node
+        quantised = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+        types = {True: "Thirty-two wide channel vectorized row major Int8 format", False: "Row major linear FP32"}
+        kinds = {"Conv": "CaskConvolution", "Gemm": "CaskGemmConvolution", "Softmax": "CudaSoftMax"}
+        layers = [
+            {"LayerType": kinds[node.op_type], "Inputs": [{"Format/Datatype": types[node.input[0] in quantised]}]}
+            for node in nodes
+            if node.op_type in kinds
+        ]
+        return json.dumps({"Layers": layers, "Bindings": list(self.tensors)})
 
     def create_execution_context(self):
         return ExecutionContext(self)

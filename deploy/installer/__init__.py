@@ -1,0 +1,1 @@
+"""The installer: what it checks, and its steps."""

@@ -1,0 +1,18 @@
+"""What every check of `doctor` gives."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Status = Literal["pass", "warn", "fail"]
+
+
+class Check(BaseModel):
+    name: str
+    status: Status
+    found: str
+    fix: str = ""
+
+
+def judged(name: str, good: object, found: str, fix: str, otherwise: Status = "fail") -> Check:
+    return Check(name=name, status="pass" if good else otherwise, found=found, fix="" if good else fix)

@@ -1,0 +1,85 @@
+"""Commissioning sheets: one device's, with its support archive, and a fleet's in one table."""
+
+import io
+import json
+import shutil
+import subprocess
+import tarfile
+from itertools import count
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from edge_app.common.errors import InputError
+from edge_app.common.files import read_text, result_folder, write_whole
+from edge_app.common.pages import render
+from edge_app.common.tables import write_table
+from edge_app.device.doctor import Sheet
+from edge_app.tower.config import Config
+from edge_app.video.camera import ADDRESS, CARD
+
+SHEET = "commissioning.json"
+JOURNAL_LINES = 2000
+OF_A_PROCEDURE = ("Event ", "Procedure ", "Recording as ", "Resuming ", "Closed ", "Deleted ")
+
+
+def write_sheet(sheet: Sheet, config: Config, parent: Path) -> Path:
+    """Into a folder of its own, so that one stick serves a whole fleet."""
+    folder = next(path for number in count(1) if not (path := parent / f"{sheet.device}-{number}").exists())
+    folder.mkdir(mode=0o750, parents=True)
+    files = {SHEET: sheet.model_dump_json(indent=1), "config.json": _settings(config), "journal.txt": _journal()}
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in files.items():
+            (member := tarfile.TarInfo(name)).size = len(content := text.encode())
+            archive.addfile(member, io.BytesIO(content))
+    write_whole(folder / "support.tar.gz", packed.getvalue())
+    write_whole(folder / "commissioning.html", render("device/commissioning.html", sheet=sheet))
+    write_whole(folder / SHEET, files[SHEET])
+    return folder
+
+
+def _settings(config: Config) -> str:
+    """Less a stream's password and any file's name."""
+    kind = "a stream" if ADDRESS.match(config.source) else "a file"
+    hidden = {"source": config.source if CARD.fullmatch(Path(config.source).name) and kind == "a file" else kind}
+    hidden |= {} if config.display in ("auto", "none") else {"display": "a file or a pipeline"}
+    return json.dumps(config.model_dump(mode="json") | hidden, indent=1)
+
+
+def _journal() -> str:
+    """Less what happened in procedures, and when: with the day's list, a time names a patient."""
+    command = ["journalctl", "--unit=polyp-reid*", f"--lines={JOURNAL_LINES}", "--output=cat", "--no-pager"]
+    text = (
+        subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+        if shutil.which(command[0])
+        else ""
+    )
+    return "".join(line for line in text.splitlines(True) if not line.startswith(OF_A_PROCEDURE))
+
+
+def fleet(folder: Path) -> tuple[list[str], list[list[str]]]:
+    """Columns, and a row for each device's latest sheet: by the folder's number, as a clock may be wrong."""
+    sheets = {}
+    for path in sorted(folder.rglob(SHEET), key=lambda path: (len(path.parent.name), path.parent.name)):
+        try:
+            found = Sheet.model_validate_json(read_text(path))
+            sheets[found.device] = found
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged. Run 'polyp-reid doctor --report' on that device again.") from error
+    if not sheets:
+        raise InputError(f"{folder} holds no {SHEET}. Give --merge the folder that --report was given.")
+    rows = [
+        [
+            *(sheet.device, sheet.room, f"{sheet.date:%Y-%m-%d}" if sheet.date else "", sheet.status),
+            next((check.found for check in sheet.checks if check.name == "Bundle" and not check.fix), ""),
+            *(", ".join(check.name for check in sheet.checks if check.status == kind) for kind in ("fail", "warn")),
+        ]
+        for _, sheet in sorted(sheets.items())
+    ]
+    return ["device", "room", "date", "status", "bundle", "failed", "warned"], rows
+
+
+def write_fleet(columns: list[str], rows: list[list[str]], out: Path) -> Path:
+    with result_folder(out, also=("fleet.csv",)):
+        write_table(out / "fleet.csv", columns, rows)
+    return out / "fleet.csv"

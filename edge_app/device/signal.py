@@ -1,0 +1,92 @@
+"""doctor's checks of the capture card, its signal and the scope picture."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+
+import cv2
+import numpy as np
+
+from edge_app.common.errors import ProductError
+from edge_app.common.files import write_whole
+from edge_app.device.checks import Check, judged
+from edge_app.frames.box import Box
+from edge_app.frames.frame import Image
+from edge_app.frames.host import HostFrame, encode_image, mask_part
+from edge_app.inference.backend import cpu_models
+from edge_app.inference.bundle import open_bundle
+from edge_app.reid.detector import Detector
+from edge_app.reid.picture import Picture
+from edge_app.reid.scope import Scope
+from edge_app.tower.config import Config
+from edge_app.video.camera import CARD
+from edge_app.video.feed import Feed
+from edge_app.video.v4l2 import card_modes
+
+FIRST_SECONDS, WATCH_SECONDS = 8.0, 2.0
+LEAST_RATE = 24
+GREY, GREEN = 90, (0, 255, 0)
+
+
+def capture_modes(config: Config) -> Check:
+    if not CARD.fullmatch(Path(config.source).name):
+        return judged("Capture modes", True, "The source is not a card", "")
+    try:
+        modes = card_modes(Path(config.source))
+    except OSError as error:
+        fix = "Plug the card into a USB 3 port. With several, name the link that ends in -video-index0."
+        return judged("Capture modes", False, f"The card cannot be asked: {error.strerror}", fix)
+    good = any(mode.size == config.capture.size and mode.rate >= 0.8 * config.capture.rate for mode in modes)
+    found = ", ".join(map(str, sorted(modes, reverse=True)[:6])) or "It lists none"
+    return judged("Capture modes", good, found, "Use a USB 3 port and cable, or set capture.size and rate.", "warn")
+
+
+def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
+    scope, first, frame, count = Scope(config.scope), None, None, 0
+    try:
+        with Feed(config.source, config.capture, paced=True) as feed:
+            while arrival := feed.take(WATCH_SECONDS if frame else FIRST_SECONDS):
+                frame, first, count = (
+                    arrival.frame,
+                    first or (monotonic(), arrival.frame.time),
+                    count + 1 + arrival.dropped,
+                )
+                scope.watch(frame)
+                if monotonic() - first[0] >= WATCH_SECONDS:
+                    break
+        if not frame or not first:
+            yield judged(
+                "Signal", False, "No frame came", "Switch the tower on, and see to the cable and its output's setting."
+            )
+            return
+        rate, driver = (count - 1) / max(frame.time - first[1], 1e-3), feed.camera.driver if feed.camera else "a file"
+        found = f"{frame.size[0]}x{frame.size[1]} at {rate:.0f} Hz, through {driver}"
+        yield judged("Signal", rate >= LEAST_RATE, found, "Use a USB 3 port and cable.", "warn")
+        if scope.picture:
+            detector = Detector(cpu_models(open_bundle(config.bundle_in_use), "cpu", ("detector",)))
+            scope.judge(detector.find(frame, scope.picture, 1.0)().inside, frame.time)
+    except ProductError as error:
+        said = str(error).replace(config.source, "The source")  # a file's name may be a patient's
+        yield judged("Signal", False, said, "Correct the config.")
+        return
+    sides = ", ".join(f"{side:.0f}" for side in scope.picture.box) if scope.picture else ""
+    found = (
+        f"Left, top, right, bottom: {sides}" + (". It does not move" if scope.frozen else "") if sides else "Not found"
+    )
+    fix = "Move the lit scope inside a closed fist or a phantom. Colour bars mean that the card has no signal."
+    yield judged("Scope picture", scope.picture and not scope.frozen, found, fix, "warn")
+    if snapshot:
+        write_whole(snapshot, encode_image(_outlined(frame, scope)))
+
+
+def _outlined(frame: HostFrame, scope: Scope) -> Image:
+    """Outside a body the picture itself is grey: the scope films the room."""
+    screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
+    picture: Picture | None = scope.picture
+    if picture:
+        mask = mask_part(picture.mask, screen, screen, frame.size)
+        image[mask > 0] = GREY
+        if scope.inside and scope.redaction:
+            scope.redaction.apply(image := frame.sample(screen, frame.size), screen)
+        cv2.drawContours(image, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, GREEN, 3)
+    return image

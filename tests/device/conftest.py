@@ -1,0 +1,1 @@
+from tests.tower.conftest import signal, tower  # noqa: F401

@@ -1,0 +1,113 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from edge_app.common.errors import InputError
+from edge_app.common.machine import device_id, room
+from edge_app.device.boot import DROP_IN
+from edge_app.frames.box import Box
+from edge_app.inference.bundle import DEFAULT_BUNDLE
+from edge_app.overlay.scene import SIZE
+from edge_app.record.store import About, add_to_record, create_record
+from edge_app.tower import config
+from edge_app.tower.site import read_site
+from tests.support import polyp_reid, read_json, standin_gpu
+from tests.tower.rig import Tower
+
+SITE = "Serial;Room;time_zone;left;top;right;bottom\r\n421;Endo 2 'North';Europe/Oslo;550;0;1900;1080\r\n7;;;;;;\r\n"
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tree := tmp_path / "sys/firmware/devicetree/base").mkdir(parents=True)
+    (tree / "serial-number").write_text("0421\0")
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/hosts").write_text("127.0.0.1\tlocalhost\n127.0.1.1\tthe-image\n")
+    (tmp_path / "site.csv").write_text(SITE)
+    return tmp_path
+
+
+def test_a_device_takes_its_name_room_time_zone_and_crop_from_its_serial_number(root, monkeypatch):
+    device = Tower(root)
+    for _ in range(2):
+        device.run("set-up", "--root", root)
+    assert (device_id(root), room(root)) == ("polyp-0421", "Endo 2 'North'")
+    assert (root / "etc/hosts").read_text() == "127.0.0.1\tlocalhost\n127.0.1.1\tpolyp-0421\n"
+    assert str((root / "etc/localtime").readlink()) == "/usr/share/zoneinfo/Europe/Oslo"
+    monkeypatch.setattr(config, "serial_number", lambda: "0421")
+    assert config.load_config(device.config).scope.picture == Box(550, 0, 1900, 1080)
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("1.42E+12;;;;;;", "as text"),
+        ("0007;;;;;;", "twice"),
+        ("8;;Oslo;;;;", "no time zone"),
+        ("8;;;1;2;;", "left, top"),
+    ],
+)
+def test_a_wrong_row_of_the_site_file_is_named(root, row, said):
+    (root / "site.csv").write_text(SITE + row)
+    with pytest.raises(InputError, match=f"row 4: .*{said}"):
+        read_site(root / "site.csv")
+
+
+def test_only_a_stream_gets_a_network_and_only_to_its_own_address(root):
+    Tower(root, source="rtsp://admin:hunter2@192.0.2.7:554/live").run("set-up", "--root", root)
+    assert (root / DROP_IN).read_text().split()[1:] == [
+        "PrivateNetwork=no",
+        "RestrictAddressFamilies=AF_INET",
+        "IPAddressAllow=192.0.2.7",
+    ]
+    assert "IP address" in Tower(root, source="rtsp://tower.invalid/").run("set-up", "--root", root, status=2).stderr
+    assert not (root / DROP_IN).exists()
+
+
+def test_first_boot_shows_its_progress_and_rebuilds_an_engine_that_gives_wrong_outputs(tmp_path):
+    pytest.importorskip("tensorrt_rtx")
+    pytest.importorskip("gi")
+    device, env = (
+        Tower(tmp_path, display=f"video/x-raw,format=RGB ! filesink location={tmp_path}/screen"),
+        standin_gpu(tmp_path),
+    )
+    assert device.run("build", "--screen", env=env).stderr.count("Building") == 3
+    assert np.fromfile(tmp_path / "screen", np.uint8).reshape(-1, SIZE[1], SIZE[0], 3)[:, 300:360].any()
+    (plan,) = tmp_path.glob("**/encoder.plan")
+    plan.with_name("fusion.plan").unlink()  # as a power cut leaves it
+    assert device.run("build", env=env).stderr.count("Building") == 1
+    other = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "other")
+    (other / "encoder.weights").write_bytes(bytes((other / "encoder.weights").stat().st_size))
+    plan.write_bytes(plan.read_bytes().replace(str(DEFAULT_BUNDLE).encode(), str(other).encode()))
+    assert device.run("build", env=env).stderr.count("Building") == 3
+
+
+def test_only_an_enrolled_stick_receives_reports_each_once_and_only_of_ended_procedures(tmp_path):
+    device, mounts = Tower(tmp_path), tmp_path / "media"
+
+    def record(number, ending="complete"):
+        about = About(bundle="b", backend="cpu", record=f"R0000{number}", ending=ending)
+        path = device.data / f"records/R0000{number}.sqlite"
+        add_to_record(path, about) if path.exists() else create_record(path, about)
+
+    def delivered():
+        device.run("stick", "deliver", mounts)
+        return sorted(f"{path.parts[-4]}/{path.stem}" for path in mounts.glob("**/*.html"))
+
+    for folder in (device.data / "records", mounts / "ours", mounts / f"strangers/polyp-reid/{device_id()}"):
+        folder.mkdir(parents=True)
+    (folder / "key").write_bytes(bytes(32))
+    record(1)
+    polyp_reid("stick", "enrol", mounts / "ours", "--config", device.config)
+    record(2)
+    record(3, "open")
+    assert delivered() == ["ours/R00002"]
+    (report,) = mounts.glob("**/*.html")
+    assert device_id() == read_json(report.with_suffix(".json"))["device"] and device_id() in report.read_text()
+    report.unlink()
+    record(3)
+    assert delivered() == ["ours/R00003"]
+    device.run("stick", "forget")
+    record(4)
+    assert delivered() == ["ours/R00003"]
