@@ -52,6 +52,7 @@ lint: .venv-train/installed
 # Training goes on from its checkpoints. Delete build/trained to train afresh, or build/bundle to calibrate afresh.
 bundle: build/trained/report.html
 	.venv-train/bin/polyp-reid calibrate build/trained --recipe calibration/recipe.yaml \
+		$(foreach set,plain tinted neighbours,--pairs "$$SHARED/data/colon/dev/pairs-$(set)/pairs.csv") \
 		--card engines/MODEL_CARD.md --out build/bundle
 
 build/trained/report.html: | .venv-train/installed

@@ -56,7 +56,9 @@ def crowd(video: Path, models: Models, in_view: int, known: int) -> None:
             dict.fromkeys(("time", "start", "end"), 0),
             dict.fromkeys(("views", "view_times", "companions"), ()),
         )
-        gallery.apply(Sighted(sighting=id, ended=True, embedding=vector / np.linalg.norm(vector), **times, **nothing))
+        gallery.apply(
+            Sighted(sighting=id, contrast=1, ended=True, embedding=vector / np.linalg.norm(vector), **times, **nothing)
+        )
         gallery.apply(Numbered(time=0, sighting=id, polyp=id))
     pipeline, renderer, times = Pipeline(models, Scope(ScopeSettings()), gallery=gallery), Renderer(), []
     renderer._memory.gallery.sightings, renderer._memory.gallery.firsts = dict(gallery.sightings), dict(gallery.firsts)

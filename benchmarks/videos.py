@@ -1,5 +1,6 @@
 """Other recordings, made from one."""
 
+from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -29,4 +30,10 @@ def remuxed(source: Path, target: Path, loops: int = 1, rate: int = 30) -> Path:
 
 
 def scaled(source: Path, target: Path, size: tuple[int, int], frames: int, **coding: object) -> Path:
+    """In a process of its own: a command that is started later would inherit this one's peak memory."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(_scaled, source, target, size, frames, coding).result()
+
+
+def _scaled(source: Path, target: Path, size: tuple[int, int], frames: int, coding: dict[str, object]) -> Path:
     return write_video(target, (cv2.resize(image, size) for image in islice(read_video(source), frames)), **coding)

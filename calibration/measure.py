@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 import typer
 
 from edge_app.inference.backend import Models, cpu_models
-from edge_app.inference.bundle import GRAPHS, open_bundle
+from edge_app.inference.bundle import GRAPHS, SLOTS, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.procedure.run import Run
 from edge_app.qa.analysis import Analysis
@@ -19,7 +21,7 @@ from edge_app.qa.coco import read_coco
 from edge_app.qa.detect import average_precision, detect_all
 from edge_app.qa.embed import embed_segments
 from edge_app.qa.pair_set import read_pair_set
-from edge_app.qa.scores import score
+from edge_app.qa.scores import ABLATIONS, score
 from edge_app.reid.scope import ScopeSettings
 from edge_app.video.source import open_recording
 
@@ -49,6 +51,22 @@ def pair_figures(dev: Path, models: Models) -> dict[str, Any]:
         "neighbours_decided_same": (scores["neighbours"].decisions == "same").mean(),
         "neighbours_close": (scores["neighbours"].distances < close).mean(),
     }
+
+
+def fusion_figures(dev: Path, models: Models) -> dict[str, Any]:
+    """With each segment cut to its first few views: early fusion's AUC, and its lead over each other way."""
+    figures, thresholds = {}, models.bundle.manifest.thresholds
+    for most in (1, 2, 3, SLOTS):
+        pair_set, counts = read_pair_set(dev / "pairs-plain/pairs.csv"), defaultdict(count)
+        pair_set.sources = [view for view in pair_set.sources if next(counts[view.segment]) < most]
+        embedded = embed_segments(pair_set, models, quiet)
+        analysis = Analysis(pair_set.pairs, score(pair_set.pairs, embedded, thresholds))
+        others = {name: score(pair_set.pairs, embedded, thresholds, way) for name, way in ABLATIONS.items()}
+        leads = {name: analysis.compared_with(other)["auc_lead"] for name, other in others.items()}
+        figures[most] = {
+            name: list(f.values()) for name, f in ({"auc": analysis.auc(analysis.ranking)} | leads).items()
+        }
+    return figures
 
 
 def detector_figures(dev: Path, models: Models) -> dict[str, Any]:
@@ -83,6 +101,7 @@ def main(shared: Path, work: Path, bundle: Path | None = None) -> None:
     opened, dev = open_bundle(bundle), shared / "data/colon/dev"
     models = {graph: cpu_models(opened, graph) for graph in GRAPHS}
     figures = {graph: pair_figures(dev, models[graph]) | detector_figures(dev, models[graph]) for graph in GRAPHS}
+    figures["fusion_by_views"] = fusion_figures(dev, models["cpu"])
     procedures = [stitched(shared, work, seed) for seed in range(SEEDS)]
     for name, given_boxes in (("stitched_with_boxes", True), ("stitched_with_detector", False)):
         figures[name] = identity_figures(shared, procedures, models["cpu"], given_boxes)

@@ -6,4 +6,5 @@ detector: {steps: 11000, batch: 24, learning_rate: 1.5e-3, size: [288, 224], pha
 inside:
   inside: {DVEN: 2}
   outside: {GNCP: 6, DVDM: 6, DVOR: 2, D3DR: 1, DMLI: 1, GHDR: 1, GSCR: 1}
-encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4}
+encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4, handicap: 0}
+calibration: {false_same: 0.003, together: 6}

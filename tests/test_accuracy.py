@@ -26,9 +26,9 @@ def test_the_accuracy_record_is_of_the_shipped_bundle(models, recorded):
 def test_pairs(shared, models, recorded, graph):
     figures = measure.pair_figures(shared / "data/colon/dev", cpu_models(models.bundle, graph))
     for name in ("auc_plain", "auc_tinted"):
-        assert figures[name] >= max(0.955, recorded["fp32"][name] - 0.01, recorded[graph][name] - 0.003)
-    assert figures["neighbours_decided_same"] <= 0.05
-    assert figures["neighbours_close"] <= 0.15
+        assert figures[name] >= max(0.975, recorded["fp32"][name] - 0.005, recorded[graph][name] - 0.003)
+    assert figures["neighbours_decided_same"] <= 0.02
+    assert figures["neighbours_close"] <= recorded[graph]["neighbours_close"] + 0.025
 
 
 def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
@@ -40,21 +40,22 @@ def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
 
 def test_detector(shared, models, recorded):
     assert measure.detector_figures(shared / "data/colon/dev", models)["ap50"] >= max(
-        0.7, recorded["cpu"]["ap50"] - 0.01
+        0.85, recorded["cpu"]["ap50"] - 0.01
     )
 
 
 def test_stitched_procedures_with_given_boxes(shared, procedures, models):
     figures = measure.identity_figures(shared, procedures, models, given_boxes=True)
     assert figures["returns_recognised"] >= 0.55
-    assert figures["wrong_joins"] <= 0.03
+    assert figures["wrong_joins"] <= 0.015
 
 
 def test_stitched_procedures_with_the_detector(shared, procedures, models):
     figures = measure.identity_figures(shared, procedures, models, given_boxes=False)
-    assert figures["frames_boxed"] >= 0.7
-    assert figures["stray_boxes"] <= 0.25
-    assert figures["false_identities_per_procedure"] <= 3
+    assert figures["frames_boxed"] >= 0.85
+    assert figures["stray_boxes"] <= 0.15
+    assert figures["false_identities_per_procedure"] <= 1
+    assert figures["ids_per_polyp"] <= 1.5
     assert figures["wrong_joins"] <= 0.03
 
 

@@ -67,7 +67,7 @@ def _logins(target: Target) -> Iterator[str]:
     hashes = {
         name: fields[1] for name, fields in target.table("shadow").items() if not fields[1].startswith(("!", "*"))
     }
-    if not hashes.keys() & target.table("group").get("sudo", [""])[-1].split(","):
+    if not hashes.keys() & target.administrators():
         yield "Nobody could log in. Make an administrator with NVIDIA's l4t_create_default_user.sh."
     for name, hashed in hashes.items():
         # On standard input, where no other user can read the hash.

@@ -134,6 +134,8 @@ class Installation:
             self.target.run(
                 "useradd", "--system", "--user-group", f"--home-dir={DATA}", "--shell=/usr/sbin/nologin", USER
             )
+        for administrator in self.target.administrators():  # so that they can look into sticks and the config
+            self.target.run("usermod", "--append", f"--groups={USER}", administrator)
         self.target.run("install", "--directory", f"--owner={USER}", f"--group={USER}", "--mode=750", DATA)
         self.target.run("install", "--directory", f"--group={USER}", "--mode=750", str(Path(CONFIG).parent), MOUNTS)
 

@@ -10,11 +10,12 @@ CURRENT, CONFIG, DATA = f"{PROGRAM}/current", "/etc/polyp-reid/config.yaml", "/v
 USER, GROUPS = "polyp-reid", ("video", "render", "input", "systemd-journal")
 PATH = "/usr/local/cuda/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # In namespaces of its own: the mounts go with the command, and there is no network to reach.
+# Without /sys: under emulation, ONNX Runtime would take the laptop's processors for Arm ones, and crash.
 ENTER = """set -e
 root=$1 kit=$2
 shift 2
 mount --bind "$kit" "$root/mnt"
-for folder in proc sys dev; do mount --rbind "/$folder" "$root/$folder"; done
+for folder in proc dev; do mount --rbind "/$folder" "$root/$folder"; done
 exec chroot "$root" "$@"
 """
 
@@ -84,6 +85,9 @@ class Target:
     def table(self, name: str) -> dict[str, list[str]]:
         """passwd, shadow or group, by its first field."""
         return {line.split(":")[0]: line.split(":") for line in (self / f"etc/{name}").read_text().splitlines()}
+
+    def administrators(self) -> list[str]:
+        return [name for name in self.table("group").get("sudo", [""])[-1].split(",") if name]
 
     def write(self, path: str, content: bytes, mode: int = 0o644) -> None:
         """After a power cut the file is the old one or the new one."""

@@ -1,6 +1,5 @@
 """The polyp-reid command."""
 
-import gc
 import os
 from typing import Annotated
 
@@ -40,6 +39,5 @@ def main() -> None:
     os.umask(os.umask(0o027) | 0o027)  # results show patients
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are tiny, and its pool would only spin
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # so are the images, and our own threads fill the cores
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
     with reported():
         app()

@@ -1,5 +1,6 @@
 """run, demo and build."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -75,8 +76,8 @@ def build(
     """Build and cache this device's TensorRT engines, and check the networks against the bundle's golden outputs."""
     from edge_app.device.prepare import prepare, prepare_on_screen
 
-    settings = config_of(config or installed(), bundle, backend)
-    models = (prepare_on_screen if screen else prepare)(settings, lambda step: typer.echo(step, err=True))
+    load = partial(config_of, config or installed(), bundle, backend)
+    models = (prepare_on_screen if screen else prepare)(load, lambda step: typer.echo(step, err=True))
     done = "The engines are ready" if models.backend == BackendName.tensorrt else "The CPU back end needs no engines"
     typer.echo(f"{done}. Bundle {models.bundle.hash[:16]} gives its golden outputs.")
 

@@ -77,7 +77,7 @@ def calibrate(
     out: Out,
     false_same: Annotated[float | None, typer.Option(help='The share of different pairs to be decided "same".')] = None,
     pairs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Labelled pairs, instead of held-out ones.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Labelled pairs, instead of held-out ones. Repeatable.")
     ] = None,
     card: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own model card.")] = None,
     recipe: RecipeOption = None,
@@ -91,7 +91,7 @@ def calibrate(
     from edge_app.training.recipe import Recipe
 
     settings = (read_settings(recipe, Recipe) if recipe else read_plan(trained).recipe).calibration
-    result = Calibration(trained, changed(settings, false_same=false_same), pairs, card).into(out)
+    result = Calibration(trained, changed(settings, false_same=false_same), pairs or (), card).into(out)
     typer.echo(findings(result))
     for refusal in result["refusals"]:
         typer.echo(f"Refused: {refusal}", err=True)

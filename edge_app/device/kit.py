@@ -21,6 +21,7 @@ from edge_app.record.store import VERSION
 
 PROJECT = Path(__file__).parents[2]
 DEPLOY = PROJECT / "deploy"
+PINS = ("--constraint", DEPLOY / "versions.txt")
 PYTHONS, GLIBCS = {6: "3.10", 7: "3.12"}, {6: 35, 7: 39}  # by JetPack
 SOURCES = ("pycuda", "evdev")  # they have no aarch64 wheels
 FOR_SOURCES = ("pip", "setuptools", "wheel", "pytools", "mako")  # to install and build with, and for pycuda to run
@@ -56,7 +57,8 @@ def make_kit(target: Target, packages: Path | None, out: Path, say: Callable[[st
         say(f"Fetching wheels for Python {target.python} on {target.machine}")
         _fetch_wheels(target, kit / "wheels")
         say("Fetching the sources that the device builds")
-        _pip("download", "--no-deps", "--no-binary", ",".join(SOURCES), "--dest", kit / "sources", *_PINS, *SOURCES)
+        as_source = "--no-deps", f"--no-binary={','.join(SOURCES)}", f"--python-version={target.python}"
+        _pip("download", *as_source, "--dest", kit / "sources", *PINS, *SOURCES)
         _write_notices(kit)
         contents = hashlib.sha256(_checksums(kit).encode()).hexdigest()
         write_json(kit / "kit.json", {"release": f"{VERSION}-{contents[:12]}", **asdict(target)})
@@ -64,9 +66,6 @@ def make_kit(target: Target, packages: Path | None, out: Path, say: Callable[[st
         for path in (kit, *kit.rglob("*")):  # it holds nothing private, and root's umask must not matter
             path.chmod(0o755 if path.is_dir() else 0o644)
         kit.rename(out)
-
-
-_PINS = ("--constraint", DEPLOY / "versions.txt")
 
 
 def _fetch_wheels(target: Target, folder: Path) -> None:
@@ -81,7 +80,7 @@ def _fetch_wheels(target: Target, folder: Path) -> None:
     (own,) = folder.iterdir()
     wanted = [str(own), *FOR_SOURCES]
     while True:
-        _pip("download", *options, "--dest", folder, *_PINS, *wanted)
+        _pip("download", *options, "--dest", folder, *PINS, *wanted)
         # pip judges environment markers by the laptop, so it leaves out what only the device needs.
         wheels = sorted(folder.glob("*.whl"))
         have = {parse_wheel_filename(wheel.name)[0] for wheel in wheels}

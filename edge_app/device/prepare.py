@@ -16,8 +16,9 @@ from edge_app.tower.health import Health
 FAULT_SECONDS = 60  # on the screen, before systemd tries again
 
 
-def prepare(config: Config, say: Callable[[str], None]) -> Models:
+def prepare(load: Callable[[], Config], say: Callable[[str], None]) -> Models:
     """Returns the models, closed again. Cached engines that give wrong outputs are built afresh, once."""
+    config = load()
     bundle = open_bundle(config.bundle_in_use)
     with suppress(DeviceError), open_models(bundle, config.backend, say=say) as models:
         return models
@@ -25,19 +26,24 @@ def prepare(config: Config, say: Callable[[str], None]) -> Models:
         return models
 
 
-def prepare_on_screen(config: Config, say: Callable[[str], None]) -> Models:
-    with Display(config, Health(), lossless=False) as display:
+def prepare_on_screen(load: Callable[[], Config], say: Callable[[str], None]) -> Models:
+    screen = Config()  # a config that cannot be read is a fault to show, too
+    with suppress(ProductError):
+        screen = load()
+    with Display(screen, Health(), lossless=False) as display:
 
         def show(message: str, state: State = "preparing") -> None:
-            if state == "preparing":
-                say(message)
             display.show(Scene(FrameResult(0.0), state, message=message), 0.0)
 
+        def progress(step: str) -> None:
+            say(step)
+            show(step)
+
         try:
-            return prepare(config, show)
+            return prepare(load, progress)
         except ProductError as error:
             say(str(error))
             for _ in range(FAULT_SECONDS):  # a monitor may be switched on late
-                show("The models cannot start. Run 'polyp-reid doctor'", "fault")
+                show("The tower cannot start. Run 'polyp-reid doctor'", "fault")
                 time.sleep(1)
             raise

@@ -31,6 +31,7 @@ class Thresholds(Settings):
     same: Distance
     new: Distance
     margin: Distance  # by which a match must beat every rival
+    contrast: PositiveFloat  # a match is within this many times the two sightings' distance from plain mucosa
     cut: Distance  # a view this far from all of a tracklet's views starts another
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """The CPU back end: ONNX Runtime."""
 
+import platform
 from pathlib import Path
 
 import cv2
@@ -19,7 +20,7 @@ def session_options() -> onnxruntime.SessionOptions:
     # The networks are too small to gain from a second thread, and decoding needs the other cores.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    if not cv2.checkHardwareSupport(AVX512_VNNI):
+    if platform.machine() == "x86_64" and not cv2.checkHardwareSupport(AVX512_VNNI):
         # Without VNNI, x86 saturates when it adds uint8 x int8 products. These kernels are exact, but slower.
         options.add_session_config_entry("session.x64quantprecision", "1")
     return options

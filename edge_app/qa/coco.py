@@ -37,8 +37,8 @@ class _File(BaseModel):
 class LabelledImage:
     id: int
     path: Path
-    procedure: str | int | None
     annotations: list[Annotation] = field(default_factory=list)
+    procedure: str | int | None = None
 
 
 def read_coco(path: Path) -> list[LabelledImage]:
@@ -46,7 +46,7 @@ def read_coco(path: Path) -> list[LabelledImage]:
         found = _File.model_validate_json(read_text(path))
     except ValidationError as error:
         raise InputError(f"{path} is not a COCO file of boxes:{explain(error)}") from error
-    images = {i.id: LabelledImage(i.id, beside(path, i.file_name), i.procedure) for i in found.images}
+    images = {i.id: LabelledImage(i.id, beside(path, i.file_name), [], i.procedure) for i in found.images}
     problems = [f"image {image.id}: {image.path} is missing" for image in images.values() if not image.path.is_file()]
     if not images:
         problems.append("it lists no images")

@@ -141,7 +141,7 @@ class Controls:
             raise RefusedError("No polyp to mark, and no picture from inside the body")
         id, view, time = self._tracker.new_id(), self._gallery.last_view + 1, result.time
         result.views[view] = image
-        nothing: dict[str, Any] = {"embedding": (), "view_times": (time,), "companions": ()}
+        nothing: dict[str, Any] = {"embedding": (), "contrast": 0, "view_times": (time,), "companions": ()}
         self._emit(result, Sighted(time=time, sighting=id, start=time, end=time, ended=True, views=(view,), **nothing))
         return self._gallery.sightings[id]
 

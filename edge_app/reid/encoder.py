@@ -38,10 +38,16 @@ class Encoder:
         return self.order_fusion(buffer)()
 
     def less_mucosa(self, features: Vector, views: list[View]) -> Vector:
-        """This is what lets one threshold serve many scopes, and keeps a patient's polyps apart."""
+        """What a polyp shares with the wall beside it is the patient and the scope."""
+        return unit(features - self._share * self._mucosa(views))
+
+    def contrast(self, views: list[View]) -> float:
+        """The distance from the views to the mucosa around them."""
+        return max(1 - float(unit(np.sum([view.features for view in views], 0)) @ unit(self._mucosa(views))), 0.0)
+
+    def _mucosa(self, views: list[View]) -> np.ndarray:
         patches = [view.mucosa for view in views if view.mucosa is not None]
-        mucosa = sum(patches, TYPICAL_WEIGHT * self._typical) / (len(patches) + TYPICAL_WEIGHT)
-        return unit(features - self._share * mucosa)
+        return sum(patches, TYPICAL_WEIGHT * self._typical) / (len(patches) + TYPICAL_WEIGHT)
 
 
 def unit(vector: np.ndarray) -> Vector:

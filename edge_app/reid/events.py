@@ -25,6 +25,7 @@ class Sighted(_OfSighting):
     end: float
     ended: bool
     embedding: tuple[float, ...]  # empty for a reminder, which is only a picture
+    contrast: float  # its distance from the mucosa around it
     views: tuple[int, ...]  # in the record, sharpest first
     view_times: tuple[float, ...]
     companions: frozenset[int]

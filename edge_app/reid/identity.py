@@ -17,6 +17,7 @@ class Question(NamedTuple):
     sighting: int
     age: float  # seconds since it came into view
     embedding: Vector
+    contrast: float
     companions: Mapping[int, Vector]  # sightings that were in view with it, and so show other polyps
     ignored: frozenset[int] = frozenset()  # ended sightings that are not to compete
 
@@ -36,7 +37,7 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
         holds = best and best.sighting.polyp == polyp and best.distance < thresholds.new
         return [] if holds and lead >= thresholds.margin / 2 else [Withdrawn(time=time, sighting=own.id)]
 
-    if best and lead >= thresholds.margin and _may_match(best, gallery, thresholds):
+    if best and lead >= thresholds.margin and _may_match(question, best, gallery, thresholds):
         found = best.sighting.polyp
         if found is None and polyp is None:
             # It is an undecided sighting again, and clearly none of the numbered polyps.
@@ -54,11 +55,13 @@ def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: f
     return []
 
 
-def _may_match(best: Candidate, gallery: Gallery, thresholds: Thresholds) -> bool:
+def _may_match(question: Question, best: Candidate, gallery: Gallery, thresholds: Thresholds) -> bool:
     # A removed polyp cannot come back, and one in doubt may be another patient's. Both still compete.
     if gallery.status(best.sighting.polyp) == "removed" or gallery.in_doubt(best.sighting):
         return False
-    return best.distance <= thresholds.same
+    # Two sightings that both look much like plain mucosa are near each other whatever they show.
+    yardstick = math.sqrt(question.contrast * best.sighting.latest.contrast)
+    return best.distance <= min(thresholds.same, thresholds.contrast * yardstick)
 
 
 def _possible(question: Question, gallery: Gallery) -> Iterator[Candidate]:

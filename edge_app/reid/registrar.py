@@ -23,7 +23,7 @@ class Registrar:
             if other is not tracklet and (other.id in tracklet.companions or other.id in known):
                 companions[other.id] = self._encoder.fuse(other.buffer)
         embedding, age = self._encoder.fuse(tracklet.buffer), result.time - tracklet.start
-        question = Question(tracklet.id, age, embedding, companions)
+        question = Question(tracklet.id, age, embedding, self._encoder.contrast(tracklet.buffer.views), companions)
         events = answer(question, self.gallery, self._thresholds, result.time)
         if events or tracklet.id not in known:
             self.announce(tracklet, result, ended=False)
@@ -40,7 +40,9 @@ class Registrar:
                 for id, s in known.items()
                 if id in latest.companions or sighting.id in s.latest.companions
             }
-            question = Question(sighting.id, result.time - latest.start, sighting.embedding, beside, later)
+            question = Question(
+                sighting.id, result.time - latest.start, sighting.embedding, latest.contrast, beside, later
+            )
             self.emit(answer(question, self.gallery, self._thresholds, result.time), result)
 
     def announce(self, tracklet: Tracklet, result: FrameResult, ended: bool) -> None:
@@ -53,6 +55,7 @@ class Registrar:
             end=tracklet.end,
             ended=ended,
             embedding=self._encoder.fuse(tracklet.buffer).tolist(),
+            contrast=self._encoder.contrast(tracklet.buffer.views),
             views=tuple(view.id or 0 for view in stored),
             view_times=tuple(view.time for view in stored),
             companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),

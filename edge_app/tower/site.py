@@ -24,7 +24,7 @@ def read_site(path: Path) -> dict[str, Place]:
     problems, zones = [], available_timezones()
     for row, cells in read_table(path, ("serial",)):
         serial, zone, sides = cells["serial"].lstrip("0"), cells.get("time_zone", ""), [cells.get(s, "") for s in SIDES]
-        if not serial.isalnum():
+        if not (serial.isascii() and serial.isdigit()):
             problems.append(f"row {row}: '{cells['serial']}' is no serial number. Format the column as text")
         if serial in places:
             problems.append(f"row {row}: the serial number {cells['serial']} comes twice")

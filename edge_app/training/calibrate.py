@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,7 +38,7 @@ WORST_LAYERS = 5
 class Calibration:
     trained: Path
     recipe: CalibrationRecipe
-    pairs: Path | None = None
+    pairs: Sequence[Path] = ()
     card: Path | None = None
 
     def into(self, out: Path) -> dict[str, Any]:
@@ -45,16 +46,17 @@ class Calibration:
         plan, rng = read_plan(self.trained), np.random.default_rng(0)
         if not (self.trained / WEIGHTS).exists():
             raise InputError(f"The training in {self.trained} is not finished. Run its 'polyp-reid train' again.")
-        card, labelled = self.card and read_text(self.card), self.pairs and Trial(read_pair_set(self.pairs))
+        card = self.card and read_text(self.card)
+        labelled = Trial(list(map(read_pair_set, self.pairs))) if self.pairs else None
         with result_folder(out, also=(WEIGHTS, CARD)), TemporaryDirectory(dir=out, prefix=".") as scratch:
             start, segments = open_bundle(plan.bundle), read_segments(plan.data)
             if fingerprint(start, segments) != plan.fingerprint:
                 raise InputError(f"The data or the bundle that {self.trained} came from has changed. Train again.")
             learnt, held = plan.split(segments)
-            trial = labelled or Trial(held_out_pairs(held, Path(scratch), rng))
+            trial = labelled or Trial([held_out_pairs(held, Path(scratch), rng)])
             (folder := Path(scratch, "bundle")).mkdir()
             bundle, losses = self._quantised(plan, start, learnt, folder, rng)
-            log.info("Trying the graphs on %d pairs", len(trial.pair_set.pairs))
+            log.info("Trying the graphs on %d pairs", len(trial.pairs))
             found = {"segments": len(learnt), "procedures": len({segment.procedure for segment in learnt})}
             findings = found | self._tried(bundle, trial) | {"layers": losses}
             if not findings["refusals"]:

@@ -31,7 +31,7 @@ class EncoderRecipe(Schedule):
     batch: Annotated[int, Field(ge=2)] = 96
     learning_rate: PositiveFloat = 3e-4
     side: Annotated[int, Field(gt=0, multiple_of=STRIDE)] = 128
-    context: PositiveFloat = 1.2  # a view's side, in long sides of the box
+    context: PositiveFloat = 1.25  # a view's side, in long sides of the box
     training_context: PositiveFloat = 1.5
     temperature: PositiveFloat = 0.07
     decoys: Annotated[float, Field(ge=0, le=1)] = 0.5  # the chance that a polyp brings one

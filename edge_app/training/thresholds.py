@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from edge_app.common.settings import Settings
 from edge_app.inference.bundle import Distance, Share, Thresholds
@@ -15,6 +15,7 @@ class ThresholdRecipe(Settings):
     false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.002  # the share of different pairs that is decided "same"
     together: Annotated[float, Field(ge=1)] = 4  # times that share, for polyps that were seen together
     undecided: Annotated[float, Field(ge=0, le=1)] = 0.15  # how far `new` lies beyond `same`, as a share of it
+    contrast: PositiveFloat = 1.3
     cut: Distance = 0.6
     detect: Share = 0.55
     follow: Share = 0.4
@@ -29,6 +30,7 @@ def set_thresholds(different: np.ndarray, together: np.ndarray, recipe: Threshol
         same=same,
         new=min(round((1 + recipe.undecided) * same, 3), 2),
         margin=round(MARGIN * same, 3),
+        contrast=recipe.contrast,
         cut=recipe.cut,
     )
 

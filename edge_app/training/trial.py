@@ -27,25 +27,33 @@ VIEWS = 4  # about what the tower has when it first answers
 
 @dataclass(frozen=True)
 class Trial:
-    pair_set: PairSet
+    sets: list[PairSet]
 
     def __post_init__(self) -> None:
-        if not {0, 1} <= {pair.label for pair in self.pair_set.pairs}:
+        if not {0, 1} <= {pair.label for pair in self.pairs}:
             raise InputError("A bundle has to be tried on both same and different pairs. Give --pairs that has both.")
 
     @property
+    def pairs(self) -> list[Pair]:
+        return [pair for pair_set in self.sets for pair in pair_set.pairs]
+
+    @property
     def labels(self) -> np.ndarray:
-        return np.array([pair.label for pair in self.pair_set.pairs], float)
+        return np.array([pair.label for pair in self.pairs], float)
 
     @property
     def one_patient(self) -> np.ndarray:
-        return np.array([pair.procedure_a == pair.procedure_b != "" for pair in self.pair_set.pairs])
+        return np.array([pair.procedure_a == pair.procedure_b != "" for pair in self.pairs])
 
-    def distances(self, models: Models) -> tuple[np.ndarray, np.ndarray]:
-        """By `models`, and by their bundle's FP32 graphs."""
-        embedded, thresholds = embed_segments(self.pair_set, models, lambda *_: None), models.bundle.manifest.thresholds
-        ours, fp32 = (score(self.pair_set.pairs, embedded, thresholds, way) for way in (None, METHODS["fp32"]))
-        return ours.distances, fp32.distances
+    def distances(self, models: Models) -> np.ndarray:
+        """Two rows: by `models`, and by their bundle's FP32 graphs."""
+        parts, thresholds = [], models.bundle.manifest.thresholds
+        for pair_set in self.sets:
+            embedded = embed_segments(pair_set, models, lambda *_: None)
+            parts.append(
+                [score(pair_set.pairs, embedded, thresholds, way).distances for way in (None, METHODS["fp32"])]
+            )
+        return np.concatenate(parts, axis=1)
 
     def auc(self, distances: np.ndarray) -> float:
         return float(Ranking(distances, self.labels).auc(np.ones((1, len(distances))))[0])

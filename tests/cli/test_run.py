@@ -67,7 +67,7 @@ def test_ctrl_c_keeps_the_results_so_far(tmp_path):
     video = write_video(tmp_path / "long.ts", screens(45, 90))
     video.write_bytes(video.read_bytes() * 200)
     with subprocess.Popen([COMMAND, "run", video, "--out", tmp_path]) as process:
-        while not ((tmp_path / "tracks.txt").exists() and read_record(tmp_path / "record.sqlite").events):
+        while not ((tmp_path / "record.sqlite").exists() and read_record(tmp_path / "record.sqlite").events):
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(
 ARCHITECTURE = os.environ.get("IMAGE", "amd64")
 MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}[ARCHITECTURE]
 CONFIG, RECORD = "etc/polyp-reid/config.yaml", "var/lib/polyp-reid/records/R00001.sqlite"
-ENTER = 'for f in proc sys dev; do mount --rbind /$f "$0/$f"; done; exec chroot "$0" "$@"'
+ENTER = 'for f in proc dev; do mount --rbind /$f "$0/$f"; done; exec chroot "$0" "$@"'
 
 
 def inside(root, *command, status=0, **options):
@@ -92,11 +92,12 @@ def copied(tmp_path):
 
 
 def test_offline_and_as_the_services_user_it_finds_the_polyp_in_real_frames(shared, installed):
-    write_video(installed / "tmp/clip.mp4", list(read_video(shared / "data/clips/ldpolypvideo.mp4"))[:90], rate=25)
+    write_video(installed / "tmp/clip.mp4", list(read_video(shared / "data/clips/ldpolypvideo.mp4"))[:60], rate=25)
     (installed / "tmp/clip.mp4").chmod(0o644)
     inside(installed, "polyp-reid", "run", "/tmp/clip.mp4", "--backend", "cpu", "--out", "/tmp/out")
     assert len(read_json(installed / "tmp/out/summary.json")["polyps"]) == 1
     assert inside(installed, "stat", "--format=%U %a", "/tmp/out/summary.json").split() == ["polyp-reid", "640"]
+    assert inside(installed, "runuser", "-u", "fitter", "ls", "/media/polyp-reid") == ""
     versions = "import cv2, numpy; print(cv2.__version__[:4], numpy.__version__[:4])"
     assert inside(installed, "/opt/polyp-reid/current/bin/python", "-c", versions).split() == ["4.11", "1.26"]
 

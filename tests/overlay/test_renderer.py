@@ -26,6 +26,7 @@ def sighted(id, start=0):
         ended=False,
         embedding=(1,),
         view_times=(),
+        contrast=1,
         views=(id,),
         companions=(),
     )

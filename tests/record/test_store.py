@@ -22,10 +22,10 @@ INSERT INTO procedure VALUES ('{"version":"0.1.0","bundle":"ab","backend":"cpu",
 INSERT INTO views VALUES (1, x'ffd8');
 INSERT INTO events (event) VALUES
   ('{"kind":"sighted","time":2,"sighting":1,"start":1,"end":2,"ended":true,
-    "embedding":[1,0],"view_times":[0],"views":[1],"companions":[]}'),
+    "embedding":[1,0],"contrast":0.5,"view_times":[0],"views":[1],"companions":[]}'),
   ('{"kind":"numbered","time":2,"sighting":1,"polyp":1}'),
   ('{"kind":"sighted","time":5,"sighting":4,"start":4,"end":5,"ended":true,
-    "embedding":[1,0],"view_times":[],"views":[],"companions":[]}'),
+    "embedding":[1,0],"contrast":0.5,"view_times":[],"views":[],"companions":[]}'),
   ('{"kind":"matched","time":5,"sighting":4,"polyp":1,"earlier":1,"distance":0.1}'),
   ('{"kind":"withdrawn","time":6,"sighting":4,"rejected":false}'),
   ('{"kind":"noted","time":7,"sighting":1,"note":"mark"}'),

@@ -5,7 +5,6 @@ import pytest
 from edge_app.frames.host import HostFrame
 from edge_app.reid.absence import Absence
 from edge_app.reid.commands import Action, Command, RefusedError
-from edge_app.reid.events import Matched
 from edge_app.reid.gallery import Gallery
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope import Scope, ScopeSettings
@@ -106,11 +105,7 @@ def test_a_rejected_match_splits_stays_split_and_gives_the_reminder_back(room):
 def test_a_split_that_later_sightings_rest_on_cannot_be_undone(room):
     room.visit(AGAIN)
     room.press("reject")
-    assert room.visit(AGAIN) is None  # it is now as near to polyp 1 as to polyp 2
-    gallery = room.core.gallery
-    gallery.apply(
-        Matched(time=room.time, sighting=max(gallery.sightings), polyp=2, earlier=gallery.firsts[2].id, distance=0)
-    )
+    assert room.visit(AGAIN) == 2
     with pytest.raises(RefusedError, match="Too late"):
         room.press("undo")
 

@@ -10,7 +10,7 @@ from edge_app.reid.events import Sighted
 from edge_app.reid.gallery import Gallery
 from edge_app.reid.identity import Question, answer
 
-THRESHOLDS = Thresholds(detect=0.5, follow=0.3, same=0.1, new=0.3, margin=0.04, cut=0.5)
+THRESHOLDS = Thresholds(detect=0.5, follow=0.3, same=0.1, new=0.3, margin=0.04, contrast=0.5, cut=0.5)
 
 
 def at(degrees):
@@ -21,17 +21,18 @@ class Procedure:
     def __init__(self):
         self.gallery, self.events = Gallery(), []
 
-    def look(self, sighting, degrees, companions=None, age=0.5, ends=True):
+    def look(self, sighting, degrees, companions=None, age=0.5, ends=True, contrast=1):
         beside = {other: at(angle) for other, angle in (companions or {}).items()}
-        events = answer(Question(sighting, age, at(degrees), beside), self.gallery, THRESHOLDS, sighting)
+        events = answer(Question(sighting, age, at(degrees), contrast, beside), self.gallery, THRESHOLDS, sighting)
         times = {"time": sighting, "start": sighting, "end": sighting}
         sighted = Sighted(
             **times,
             sighting=sighting,
             ended=ends,
             embedding=at(degrees).tolist(),
-            view_times=(),
+            contrast=contrast,
             views=(),
+            view_times=(),
             companions=beside.keys(),
         )
         for event in [sighted, *events]:
@@ -55,6 +56,13 @@ class Procedure:
 def test_one_sighting_after_another(angles, numbers):
     procedure = Procedure()
     assert [procedure.look(sighting, angle) for sighting, angle in enumerate(angles)] == numbers
+
+
+@pytest.mark.parametrize(("contrast", "number"), [(0.2, 1), (0.1, None)])
+def test_sightings_that_look_like_plain_mucosa_have_to_be_nearer(contrast, number):
+    procedure = Procedure()
+    procedure.look(1, 0, contrast=contrast)
+    assert procedure.look(2, 20, contrast=contrast) == number
 
 
 def test_twins_in_view_together_get_two_numbers_and_neither_is_matched_later():

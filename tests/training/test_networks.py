@@ -54,5 +54,5 @@ def test_the_shipped_weights_give_the_shipped_graphs_outputs(name, models):
 def test_the_shipped_bundle_has_the_recipes_settings():
     manifest, found = open_bundle().manifest, read_json(open_bundle().folder / "calibration.json")
     assert (manifest.detector_size, manifest.context) == (RECIPE.detector.size, RECIPE.encoder.context)
-    assert (found["false_same"], found["labelled"]) == (RECIPE.calibration.false_same, False)
+    assert found["false_same"] == RECIPE.calibration.false_same
     assert manifest.thresholds.model_dump() == found["thresholds"]
