@@ -64,9 +64,9 @@ def test_the_snapshot_has_the_picture_outlined_and_the_name_blanked(examined):
 def test_outside_the_body_the_snapshot_shows_only_where_the_picture_is(tmp_path):
     room = np.zeros((360, 640, 3), np.uint8)
     room[:, 190:] = cv2.resize(np.uint8([[(191, 191, 0), (191, 0, 191), (191, 0, 0)]]), (450, 360), interpolation=0)
-    doctor(Tower(tmp_path, source=str(write_video(tmp_path / "a.mp4", [room] * 10))), "--snapshot", tmp_path / "a.jpg")
-    middle = cv2.imread(str(tmp_path / "a.jpg"))[30:-30]
-    assert (middle[..., 2].max() < 130, (middle == 90).mean() > 0.1) == (True, True)
+    video = write_video(tmp_path / "a.mp4", [room] * 10)
+    doctor(Tower(tmp_path, source=str(video), scope={"picture": [190, 0, 640, 360]}), "--snapshot", tmp_path / "a.jpg")
+    assert np.abs(cv2.imread(str(tmp_path / "a.jpg"))[30:-30, 220:-30] - 90.0).max() < 4
 
 
 def test_the_sheet_and_the_support_archive_hold_no_name(examined, open_page):
