@@ -38,7 +38,7 @@ def problems(job: Installation) -> list[str]:
     found = [*([] if job.cpu_only else _packages(job)), *_logins(target)]
     if job.site and not job.site.is_file():
         found.append(f"The site file {job.site} does not exist.")
-    needed = FREE_BYTES + UNPACKED * sum(deb.stat().st_size for deb in job.new_packages())
+    needed = FREE_BYTES + UNPACKED * sum(deb.stat().st_size for deb in job.new_packages)
     if shutil.disk_usage(target / "opt").free < needed:
         found.append(f"{needed / 2**30:.0f} GB have to be free.")
     return found
@@ -49,11 +49,11 @@ def _packages(job: Installation) -> Iterator[str]:
     l4t = re.search(r"R(\d+) .*?REVISION: (\d+)", release.read_text()) if release.exists() else None
     if not l4t or (int(l4t[1]), int(l4t[2])) < (36, 4):
         yield "This is not JetPack 6.1 or later. In an image, run NVIDIA's apply_binaries.sh first."
-    there = [*job.installed_packages(), *(name for name, _ in job.kit_packages().values())]
+    there = [*job.installed_packages, *(name for name, _ in job.kit_packages.values())]
     for purpose, patterns in NEEDED.items():
         if lacking := [pattern for pattern in patterns if not any(fnmatch(name, pattern) for name in there)]:
             yield f"For {purpose}, neither the system nor the kit has {', '.join(lacking)}. Add them to the kit."
-    if job.new_packages():
+    if job.new_packages:
         trial = subprocess.run(job.target.command(*job.apt("--simulate")), capture_output=True, text=True)
         if trial.returncode:
             unmet = " ".join(

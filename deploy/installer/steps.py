@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from installer.release import Release
@@ -64,7 +65,7 @@ class Installation:
     def steps(self) -> Steps:
         release, backend = self._release, None if self.target.live else "cpu"  # an image has no GPU
         steps: list[tuple[bool, str, Callable[[], None]]] = [
-            (bool(self.new_packages()), "Install JetPack's packages", lambda: self.target.run(*self.apt())),
+            (bool(self.new_packages), "Install JetPack's packages", lambda: self.target.run(*self.apt())),
             (True, "Make the service's user and data folder", self._add_user),
             (True, f"Install release {self._kit.release}", release.make_venv),
             (not self.cpu_only, "Build pycuda and evdev, which takes long the first time", release.add_built),
@@ -85,10 +86,13 @@ class Installation:
             (f"Remove the program. {DATA}, the config and the service's user stay", self._remove_program),
         ]
 
+    @cached_property
     def installed_packages(self) -> dict[str, str]:
+        """Before any step has run."""
         listing = self.target.ask("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\\n")
         return {words[1]: words[2] for words in map(str.split, listing.splitlines()) if words[0] == "installed"}
 
+    @cached_property
     def kit_packages(self) -> dict[Path, tuple[str, str]]:
         """Each file's package and version."""
         found = {}
@@ -100,13 +104,14 @@ class Installation:
             found[deb] = name.partition(":")[0], version
         return found
 
+    @cached_property
     def new_packages(self) -> list[Path]:
-        installed = self.installed_packages()
+        installed = self.installed_packages
 
         def newer(name: str, version: str) -> bool:
             return subprocess.call(["dpkg", "--compare-versions", version, "gt", installed.get(name, "")]) == 0
 
-        return [deb for deb, package in self.kit_packages().items() if newer(*package)]
+        return [deb for deb, package in self.kit_packages.items() if newer(*package)]
 
     def apt(self, *options: str) -> list[str]:
         """With no sources, so that it cannot reach for the network. It also finishes what a power cut broke off."""
@@ -125,7 +130,7 @@ class Installation:
             "--no-install-recommends",
         ]
         resume = [] if options else ["sh", "-c", 'dpkg --configure -a; exec "$@"', "sh"]
-        return [*resume, *install, *options, *map(self.target.inside, self.new_packages())]
+        return [*resume, *install, *options, *map(self.target.inside, self.new_packages)]
 
     def _add_user(self) -> None:
         for group in GROUPS:

@@ -1,7 +1,6 @@
 """What root does at every boot: the device's name, room and time zone, its power mode, and a stream's drop-in."""
 
 import ipaddress
-import logging
 import re
 import shlex
 import shutil
@@ -17,7 +16,6 @@ from edge_app.tower.config import Config
 from edge_app.tower.site import own_place
 from edge_app.video.camera import ADDRESS
 
-log = logging.getLogger(__name__)
 DROP_IN = "run/systemd/system/polyp-reid.service.d/stream.conf"
 
 

@@ -16,7 +16,7 @@ from edge_app.common.pages import render
 from edge_app.common.tables import write_table
 from edge_app.device.doctor import Sheet
 from edge_app.tower.config import Config
-from edge_app.video.camera import ADDRESS, CARD
+from edge_app.video.camera import ADDRESS, card_of
 
 SHEET = "commissioning.json"
 JOURNAL_LINES = 2000
@@ -41,7 +41,7 @@ def write_sheet(sheet: Sheet, config: Config, parent: Path) -> Path:
 def _settings(config: Config) -> str:
     """Less a stream's password and any file's name."""
     kind = "a stream" if ADDRESS.match(config.source) else "a file"
-    hidden = {"source": config.source if CARD.fullmatch(Path(config.source).name) and kind == "a file" else kind}
+    hidden = {"source": config.source if card_of(config.source) else kind}
     hidden |= {} if config.display in ("auto", "none") else {"display": "a file or a pipeline"}
     return json.dumps(config.model_dump(mode="json") | hidden, indent=1)
 

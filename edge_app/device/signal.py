@@ -16,10 +16,9 @@ from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import cpu_models
 from edge_app.inference.bundle import open_bundle
 from edge_app.reid.detector import Detector
-from edge_app.reid.picture import Picture
 from edge_app.reid.scope import Scope
 from edge_app.tower.config import Config
-from edge_app.video.camera import CARD
+from edge_app.video.camera import card_of
 from edge_app.video.feed import Feed
 from edge_app.video.v4l2 import card_modes
 
@@ -29,10 +28,10 @@ GREY, GREEN = 90, (0, 255, 0)
 
 
 def capture_modes(config: Config) -> Check:
-    if not CARD.fullmatch(Path(config.source).name):
+    if not (card := card_of(config.source)):
         return judged("Capture modes", True, "The source is not a card", "")
     try:
-        modes = card_modes(Path(config.source))
+        modes = card_modes(card)
     except OSError as error:
         fix = "Plug the card into a USB 3 port. With several, name the link that ends in -video-index0."
         return judged("Capture modes", False, f"The card cannot be asked: {error.strerror}", fix)
@@ -82,9 +81,8 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
 def _outlined(frame: HostFrame, scope: Scope) -> Image:
     """Outside a body the picture itself is grey: the scope films the room."""
     screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
-    picture: Picture | None = scope.picture
-    if picture:
-        mask = mask_part(picture.mask, screen, screen, frame.size)
+    if scope.picture:
+        mask = mask_part(scope.picture.mask, screen, screen, frame.size)
         image[mask > 0] = GREY
         if scope.inside and scope.redaction:
             scope.redaction.apply(image := frame.sample(screen, frame.size), screen)

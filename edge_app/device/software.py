@@ -1,6 +1,7 @@
 """doctor's checks of the libraries, the GPU and the models."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib import metadata
@@ -63,7 +64,7 @@ def _running(opened: Models) -> Iterator[Check]:
     yield judged("GPU", on_gpu, "TensorRT runs the engines" if on_gpu else "The CPU back end is in use", fix, "warn")
     for network, runner in opened.runners.items() if on_gpu else ():
         layers = runner.layers()
-        counts = {kind: [precision for _, precision in layers].count(kind) for kind in sorted({p for _, p in layers})}
+        counts = Counter(sorted(precision for _, precision in layers))
         convolutions = [precision == "INT8" for kind, precision in layers if "conv" in kind.lower()]
         good = "INT8" in counts and sum(convolutions) >= LEAST_INT8 * len(convolutions)
         found = "Layers: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())

@@ -28,6 +28,10 @@ class CaptureSettings(Colour):
     rate: PositiveFloat = 60
 
 
+def card_of(source: str) -> Path | None:
+    return Path(source) if not ADDRESS.match(source) and CARD.fullmatch(Path(source).name) else None
+
+
 def is_live(source: str) -> bool:
     if ADDRESS.match(source):
         return True
@@ -38,7 +42,7 @@ def is_live(source: str) -> bool:
 class Camera:
     def __init__(self, source: str, settings: CaptureSettings) -> None:
         self._source, self._settings = source, settings
-        self._card = Path(source) if not ADDRESS.match(source) and CARD.fullmatch(Path(source).name) else None
+        self._card = card_of(source)
         self._unpacker = Unpacker(settings)
         self._arrived, self._time = monotonic(), 0.0
         self.driver = "jetson-utils" if self._card and on_jetson() else "ffmpeg"
