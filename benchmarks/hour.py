@@ -16,11 +16,11 @@ from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import STAGE_SIZE, Scene, state_of
 from edge_app.procedure.run import Run
 from edge_app.record.export import export
-from edge_app.reid.detector import Detection
-from edge_app.reid.events import Numbered, Sighted
-from edge_app.reid.gallery import Gallery
+from edge_app.reid.gallery.events import Numbered, Sighted
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.detector import Detection
 from edge_app.video.source import open_recording
 
 

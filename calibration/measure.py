@@ -22,7 +22,7 @@ from edge_app.qa.detect import average_precision, detect_all
 from edge_app.qa.embed import embed_segments
 from edge_app.qa.pair_set import read_pair_set
 from edge_app.qa.scores import ABLATIONS, score
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope.scope import ScopeSettings
 from edge_app.video.source import open_recording
 
 SEEDS = 6

@@ -15,8 +15,8 @@ from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import cpu_models
 from edge_app.inference.bundle import open_bundle
-from edge_app.reid.detector import Detector
-from edge_app.reid.scope import Scope
+from edge_app.reid.scope.scope import Scope
+from edge_app.reid.tracking.detector import Detector
 from edge_app.tower.config import Config
 from edge_app.video.camera import card_of
 from edge_app.video.feed import Feed

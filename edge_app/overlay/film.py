@@ -6,7 +6,7 @@ from collections.abc import Callable
 from edge_app.frames.frame import Image
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import Scene
-from edge_app.reid.scope import Redaction
+from edge_app.reid.scope.redaction import Redaction
 
 DELAY_SECONDS = 0.8
 

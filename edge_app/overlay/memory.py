@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import encode_image
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery, Sighting
+from edge_app.reid.gallery.events import Sighted
+from edge_app.reid.gallery.gallery import Gallery, Sighting
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.tracker import GAP_SECONDS
+from edge_app.reid.tracking.tracker import GAP_SECONDS
 
 SETTLE_SECONDS = 0.06  # a box that lasts a frame or two would only flicker
 LOST_SECONDS = 20.0

@@ -14,7 +14,7 @@ from edge_app.frames.host import decode_image
 from edge_app.overlay.ink import AMBER, GREY, WHITE, outline, write
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.scene import SIZE, STAGE
-from edge_app.reid.gallery import Sighting
+from edge_app.reid.gallery.gallery import Sighting
 
 WIDTH, HEIGHT = SIZE[0] - int(STAGE.width), int(STAGE.height)
 CARD, STRIP_TOP = 192, 276

@@ -12,7 +12,8 @@ from edge_app.overlay.ink import AMBER, BLACK, GREY, VERMILION, WHITE, fill, out
 from edge_app.overlay.memory import Lost, Memory
 from edge_app.overlay.panel import card_for, draw_panel
 from edge_app.overlay.scene import SIZE, STAGE, Scene
-from edge_app.reid.result import Shown, Staged
+from edge_app.reid.result import Shown
+from edge_app.reid.tracking.finder import Staged
 
 CLEARANCE = 6  # pixels between a polyp and its box
 TAG_HEIGHT = 30

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from edge_app.frames.box import Box
-from edge_app.reid.result import FrameResult, Staged
+from edge_app.reid.result import FrameResult
+from edge_app.reid.tracking.finder import Staged
 
 SIZE = (1280, 720)
 STAGE_SIZE = (940, 676)

@@ -10,8 +10,8 @@ from edge_app.common.errors import InputError, listed
 from edge_app.common.files import read_text
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Size
-from edge_app.reid.detector import MOST_BOXES, Detection
 from edge_app.reid.result import Shown
+from edge_app.reid.tracking.detector import MOST_BOXES, Detection
 
 COLUMNS = "frame,id,left,top,width,height,score"
 MOST_LINES = 2_000_000  # four hours at 60 frames a second, with two boxes in each

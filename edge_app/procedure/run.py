@@ -17,9 +17,9 @@ from edge_app.procedure.mot import GivenBoxes, mot_line, track_row
 from edge_app.record.report import report
 from edge_app.record.store import About, add_to_record, create_record, jpegs, read_record
 from edge_app.record.summary import summary
-from edge_app.reid.absence import Absence
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.absence import Absence
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.live import LiveRecording
 from edge_app.video.source import Recording
 from edge_app.video.writer import video_writer

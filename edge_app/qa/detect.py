@@ -14,8 +14,8 @@ from edge_app.inference.backend import Models
 from edge_app.qa.coco import LabelledImage, read_coco
 from edge_app.qa.embed import Progress
 from edge_app.qa.provenance import provenance
-from edge_app.reid.detector import Detector
-from edge_app.reid.picture import picture_of_still
+from edge_app.reid.scope.picture import picture_of_still
+from edge_app.reid.tracking.detector import Detector
 
 LEAST_SCORE = 0.02  # average precision needs the doubtful boxes too
 FALSE_RATES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)

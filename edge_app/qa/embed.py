@@ -18,13 +18,14 @@ from edge_app.inference.backend import Models, cpu_models
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
-from edge_app.reid.buffer import TrackletBuffer, Vector, View
-from edge_app.reid.clarity import clarity
-from edge_app.reid.detector import Detector
-from edge_app.reid.encoder import Encoder
-from edge_app.reid.mucosa import patch
-from edge_app.reid.scope import without_lettering
-from edge_app.reid.viewer import STORED_CONTEXT, STORED_SIZE
+from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.view import Vector, View
+from edge_app.reid.scope.redaction import without_lettering
+from edge_app.reid.tracking.buffer import TrackletBuffer
+from edge_app.reid.tracking.clarity import clarity
+from edge_app.reid.tracking.collector import STORED_CONTEXT, STORED_SIZE
+from edge_app.reid.tracking.detector import Detector
+from edge_app.reid.tracking.mucosa import patch
 
 Progress = Callable[[int, int], None]  # done, of
 SECOND_POLYP = 3  # looks. Fewer are stray boxes
@@ -121,8 +122,8 @@ class _Embedder:
         else:
             thing, views = things[0], things[0].buffer.views
             self.embedded.segments[name] = Segment(
-                embedding=self._encoder.fuse(thing.buffer),
-                fp32=self._fp32.fuse(TrackletBuffer([thing.fp32[view].result() for view in views])),
+                embedding=thing.buffer.fused(self._encoder)(),
+                fp32=self._fp32.fuse([thing.fp32[view].result() for view in views])(),
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),

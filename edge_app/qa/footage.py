@@ -11,8 +11,8 @@ from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView, Stretch
-from edge_app.reid.picture import Picture, picture_of_still
-from edge_app.reid.viewer import VIEW_SECONDS
+from edge_app.reid.scope.picture import Picture, picture_of_still
+from edge_app.reid.tracking.collector import VIEW_SECONDS
 from edge_app.video.folder import SUFFIXES
 from edge_app.video.source import open_recording
 

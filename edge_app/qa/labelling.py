@@ -12,8 +12,8 @@ from edge_app.common.tables import read_table, write_table
 from edge_app.frames.box import Box
 from edge_app.qa.pair_set import NAMED, PAIR_COLUMNS, VIEW_COLUMNS, label_of
 from edge_app.record.store import read_record
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.viewer import STORED_CONTEXT, STORED_SIZE
+from edge_app.reid.gallery.gallery import Gallery
+from edge_app.reid.tracking.collector import STORED_CONTEXT, STORED_SIZE
 
 MOST_PAIRS = 40  # of one record
 WORDS = {1: "same", 0: "different", None: "unsure"}

@@ -19,9 +19,9 @@ from edge_app.inference.backend import Models
 from edge_app.inference.bundle import GOLDEN
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import STAGE_SIZE, Scene, state_of
-from edge_app.reid.detector import Detection
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.detector import Detection
 from edge_app.video.planes import WEIGHTS
 from edge_app.video.source import Recording
 

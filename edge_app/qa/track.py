@@ -16,7 +16,7 @@ from edge_app.procedure.mot import MotRow, given_boxes, read_rows, track_row
 from edge_app.qa.identities import Tally, tally
 from edge_app.qa.provenance import provenance
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.camera import CaptureSettings
 from edge_app.video.folder import DEFAULT_RATE
 from edge_app.video.source import Recording, open_recording

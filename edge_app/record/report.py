@@ -6,7 +6,7 @@ from edge_app.common.pages import render
 from edge_app.common.palette import colour_of
 from edge_app.record.store import Record
 from edge_app.record.summary import notices
-from edge_app.reid.gallery import Gallery, Sighting
+from edge_app.reid.gallery.gallery import Gallery, Sighting
 
 BEST_VIEWS = 6
 

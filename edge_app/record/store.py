@@ -16,7 +16,7 @@ from edge_app.common.files import put_in_place
 from edge_app.common.machine import identity
 from edge_app.frames.frame import Image
 from edge_app.frames.host import encode_image
-from edge_app.reid.events import Event
+from edge_app.reid.gallery.events import Event
 
 FORMAT = 1
 SCHEMA = f"""

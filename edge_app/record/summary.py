@@ -4,7 +4,7 @@ from typing import Any
 
 from edge_app.common.clock import clock
 from edge_app.record.store import About, Record
-from edge_app.reid.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery, Sighting
+from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery, Sighting
 
 
 def summary(record: Record) -> dict[str, Any]:

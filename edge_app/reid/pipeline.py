@@ -1,21 +1,24 @@
 """The core: one deterministic object that takes a procedure's frames and says which polyp is which."""
 
-from edge_app.frames.frame import Size
+from dataclasses import replace
+
+from edge_app.frames.frame import Frame, Size
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
-from edge_app.reid.absence import Absence
-from edge_app.reid.commands import Command
-from edge_app.reid.controls import Controls
-from edge_app.reid.detector import Detection
-from edge_app.reid.encoder import Encoder
-from edge_app.reid.events import Doubted
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.lookout import Lookout
-from edge_app.reid.registrar import Registrar
+from edge_app.reid.controls.commands import Command
+from edge_app.reid.controls.controls import Controls
+from edge_app.reid.gallery.changes import Changes
+from edge_app.reid.gallery.events import Doubted
+from edge_app.reid.gallery.gallery import Gallery
+from edge_app.reid.gallery.identifier import Identifier
+from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.scope import Scope
-from edge_app.reid.tracker import Tracker, Tracklet
-from edge_app.reid.viewer import Viewer
+from edge_app.reid.scope.absence import Absence
+from edge_app.reid.scope.scope import Scope
+from edge_app.reid.tracking.collector import ViewCollector
+from edge_app.reid.tracking.detector import Detection
+from edge_app.reid.tracking.finder import PolypFinder
+from edge_app.reid.tracking.tracker import Tracker, Tracklet
 
 SILENCE_SECONDS = 0.5  # between two frames: the signal was lost
 
@@ -29,11 +32,11 @@ class Pipeline:
         self._scope, self._absence, self._load, self._timer = scope, absence, models.load, models.timer
         self.on_cpu = models.backend == "cpu"
         self._thresholds = models.bundle.manifest.thresholds
-        self._lookout, encoder = Lookout(models, scope), Encoder(models)
+        self._finder, encoder = PolypFinder(models, scope), Encoder(models)
         self._tracker = Tracker(max(self.gallery.sightings, default=0))
-        self._viewer = Viewer(encoder, scope, self._thresholds.cut)
-        self._registrar = Registrar(self.gallery, encoder, self._viewer, self._thresholds)
-        self._controls = Controls(self._registrar, self._tracker, self._viewer)
+        self._collector = ViewCollector(encoder, scope, self._thresholds.cut)
+        self._identifier = Identifier(self.gallery, encoder, self._collector, self._thresholds)
+        self._controls = Controls(self._identifier, self._tracker, self._collector)
         self._time = absence.time if absence else 0.0
 
     @property
@@ -45,39 +48,61 @@ class Pipeline:
         self._timer.start()
         frame = self._load(decoded)
         unbroken = frame.size == self._scope.size and frame.time - self._time <= SILENCE_SECONDS
-        result = FrameResult(frame.time) if unbroken else self.tick(frame.time)
-        found = self._lookout.search(frame, stage, result)
-        detections = [] if self.paused else found if given is None else given
-        links = self._viewer.confirm(frame, detections, self._tracker.links(detections, frame.time))
-        self._end(self._tracker.update(detections, links, frame.time), result)
-        in_view = [tracklet for tracklet in self._tracker.open if tracklet.end == frame.time]
-        self._viewer.collect(frame, in_view)
-        self._timer.lap("views")
+        changes = Changes() if unbroken else self._gap(frame.time)
+        search = self._finder.search(frame, stage)
+        detections = search.detections if given is None else given
+        in_view, ended = self._track(frame, [] if self.paused else detections)
+        changes += self._identifier.close(ended, frame.time)
         for tracklet in in_view:
             if tracklet.lasting:
-                self._registrar.identify(tracklet, self._tracker.open, result)
-        result.shown = [self._shown(tracklet) for tracklet in in_view]
+                changes += self._identifier.identify(tracklet, self._tracker.open, frame.time)
         self._controls.attention.follow(in_view)
         self._timer.lap("gallery")
-        return self._close(result, inside=self._scope.inside and not self._scope.frozen)
+        changes += self._pass_time(frame.time, inside=self._scope.inside and not self._scope.frozen)
+        return replace(
+            self._result(changes),
+            redaction=search.redaction,
+            staged=search.staged,
+            frozen=self._scope.frozen,
+            shown=list(map(self._shown, in_view)),
+        )
 
     def tick(self, time: float) -> FrameResult:
-        """No frame came, or the video is over. Nothing is followed across a gap."""
-        result = FrameResult(time)
-        self._end(self._tracker.cut(), result)
-        self._scope.judge(0.0, time)
-        return self._close(result, inside=False)
+        """No frame came, or the video is over."""
+        return self._result(self._gap(time))
 
     def apply(self, command: Command) -> FrameResult:
         """Raises RefusedError where the command makes no sense now."""
-        result = FrameResult(self._time)
-        self._controls.apply(command, result)
-        return result
+        reply, changes, _ = self._controls.apply(command, self._time)
+        return FrameResult(self._time, events=changes.events, views=changes.views, reply=reply)
 
-    def _end(self, tracklets: list[Tracklet], result: FrameResult) -> None:
-        for tracklet in tracklets:
-            if tracklet.id in self.gallery.sightings:
-                self._registrar.announce(tracklet, result, ended=True)
+    def _track(self, frame: Frame, detections: list[Detection]) -> tuple[list[Tracklet], list[Tracklet]]:
+        """The tracklets that are in view, with this frame's views taken, and those that have ended."""
+        links = self._collector.confirm(frame, detections, self._tracker.links(detections, frame.time))
+        ended = self._tracker.update(detections, links, frame.time)
+        in_view = [tracklet for tracklet in self._tracker.open if tracklet.end == frame.time]
+        self._collector.collect(frame, in_view)
+        self._timer.lap("views")
+        return in_view, ended
+
+    def _gap(self, time: float) -> Changes:
+        """Nothing is followed across a gap in the video."""
+        changes = self._identifier.close(self._tracker.cut(), time)
+        self._scope.judge(0.0, time)
+        return changes + self._pass_time(time, inside=False)
+
+    def _pass_time(self, time: float, inside: bool) -> Changes:
+        """Raises the doubt about the patient, once the scope has been out for long enough."""
+        self._time = time
+        if self._absence:
+            before = self._absence.doubts
+            self._absence.update(time, inside)
+            # A long absence is doubted again if a polyp was glimpsed, or the patient confirmed, in the middle of it.
+            if self._absence.doubts > before and any(
+                not (before and self.gallery.in_doubt(sighting)) for sighting in self.gallery.sightings.values()
+            ):
+                return self.gallery.change(Doubted(time=time, since=time))
+        return Changes()
 
     def _shown(self, tracklet: Tracklet) -> Shown:
         sighting = self.gallery.sightings.get(tracklet.id)
@@ -85,14 +110,6 @@ class Pipeline:
             tracklet.id, tracklet.detection.box, tracklet.detection.score, sighting.polyp if sighting else None
         )
 
-    def _close(self, result: FrameResult, inside: bool) -> FrameResult:
-        self._time, result.highlighted = result.time, self._controls.attention.highlighted(result.time)
-        if self._absence:
-            before = self._absence.doubts
-            self._absence.update(result.time, inside)
-            # A long absence is doubted again if a polyp was glimpsed, or the patient confirmed, in the middle of it.
-            if self._absence.doubts > before and any(
-                not (before and self.gallery.in_doubt(sighting)) for sighting in self.gallery.sightings.values()
-            ):
-                self._registrar.emit([Doubted(time=result.time, since=result.time)], result)
-        return result
+    def _result(self, changes: Changes) -> FrameResult:
+        highlighted = self._controls.attention.highlighted(self._time)
+        return FrameResult(self._time, highlighted=highlighted, events=changes.events, views=changes.views)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
-from edge_app.reid.events import Event
-from edge_app.reid.scope import Redaction
+from edge_app.reid.gallery.events import Event
+from edge_app.reid.scope.redaction import Redaction
+from edge_app.reid.tracking.finder import Staged
 
 
 class Shown(NamedTuple):
@@ -16,14 +17,7 @@ class Shown(NamedTuple):
     polyp: int | None  # None while undecided
 
 
-class Staged(NamedTuple):
-    """The part of a frame that the overlay shows, at the size that it shows it. It is not redacted yet."""
-
-    image: Image
-    region: Box
-
-
-@dataclass
+@dataclass(frozen=True)
 class FrameResult:
     time: float
     redaction: Redaction | None = None  # None where nothing of the frame may be stored

@@ -10,8 +10,8 @@ from edge_app.common.machine import serial_number
 from edge_app.common.settings import Settings, read_settings
 from edge_app.inference.backend import Backend
 from edge_app.inference.shelf import Shelf
-from edge_app.reid.commands import Action
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.controls.commands import Action
+from edge_app.reid.scope.scope import ScopeSettings
 from edge_app.tower.site import own_place
 from edge_app.video.camera import ADDRESS, CaptureSettings
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from edge_app.reid.commands import Action, Command, RefusedError
+from edge_app.reid.controls.commands import Action, Command, RefusedError
 from edge_app.tower.control import Message
 from edge_app.tower.maintenance import Maintenance
 

@@ -9,13 +9,13 @@ from edge_app.frames.frame import Size
 from edge_app.frames.host import HostFrame, decode_image
 from edge_app.inference.backend import Models
 from edge_app.record.store import About, Ending, Heartbeat
-from edge_app.reid.absence import END_SECONDS, Absence
-from edge_app.reid.commands import Action, Command, RefusedError
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery
+from edge_app.reid.controls.commands import Action, Command, RefusedError
+from edge_app.reid.gallery.events import Sighted
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import SILENCE_SECONDS, Pipeline
 from edge_app.reid.result import FrameResult
-from edge_app.reid.scope import Scope
+from edge_app.reid.scope.absence import END_SECONDS, Absence
+from edge_app.reid.scope.scope import Scope
 from edge_app.tower.recorder import Entry, Recorder
 from edge_app.tower.recovery import Recovered
 

@@ -14,7 +14,7 @@ from edge_app.common.machine import in_ram, wall_clock
 from edge_app.frames.frame import Image
 from edge_app.record.archive import Archive
 from edge_app.record.store import About, add_to_record, create_record, jpegs
-from edge_app.reid import events
+from edge_app.reid.gallery import events
 from edge_app.tower.health import Health
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from edge_app.common.machine import boot_id, uptime
 from edge_app.inference.backend import Models
 from edge_app.record.archive import Archive
 from edge_app.record.store import Record, add_to_record, read_about, read_record
-from edge_app.reid.absence import END_SECONDS
+from edge_app.reid.scope.absence import END_SECONDS
 
 log = logging.getLogger(__name__)
 LOOK_BACK = 20  # records. Each start closes what the last one left, so older ones are closed already

@@ -8,9 +8,10 @@ from threading import Event
 from edge_app.common.errors import InputError
 from edge_app.inference.backend import Models
 from edge_app.overlay.scene import STAGE_SIZE, Scene, State, state_of
-from edge_app.reid.commands import Command, RefusedError
-from edge_app.reid.result import FrameResult, Staged
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.controls.commands import Command, RefusedError
+from edge_app.reid.result import FrameResult
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.finder import Staged
 from edge_app.tower.control import Message
 from edge_app.tower.desk import Desk
 from edge_app.tower.display import Display

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from edge_app.common.errors import InputError, listed
 from edge_app.common.tables import number, read_table
 from edge_app.frames.box import Box
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope.scope import ScopeSettings
 
 SIDES = ("left", "top", "right", "bottom")
 

@@ -16,7 +16,7 @@ from edge_app.common.files import files_under, locked, put_in_place, result_fold
 from edge_app.common.pages import render
 from edge_app.inference.backend import Backend, open_models
 from edge_app.inference.bundle import open_bundle
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope.scope import ScopeSettings
 from edge_app.training.prospect import STRIP, from_record, from_recording
 from edge_app.training.segments import mined_folders, read_mined
 from edge_app.video.camera import CaptureSettings

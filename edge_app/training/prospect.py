@@ -16,14 +16,15 @@ from edge_app.frames.host import HostFrame, decode_image, encode_image
 from edge_app.inference.backend import Models
 from edge_app.procedure.loop import play
 from edge_app.record.store import read_record
-from edge_app.reid.buffer import BLURRED
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery
+from edge_app.reid.gallery.events import Sighted
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.scope import Redaction, Scope, ScopeSettings
-from edge_app.reid.tracker import GAP_SECONDS
-from edge_app.reid.viewer import STORED_CONTEXT
+from edge_app.reid.scope.redaction import Redaction
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.buffer import BLURRED
+from edge_app.reid.tracking.collector import STORED_CONTEXT
+from edge_app.reid.tracking.tracker import GAP_SECONDS
 from edge_app.training.batches import GAP_SECONDS as STRETCH_GAP
 from edge_app.training.segments import SEGMENT, MinedSegment, MinedView
 from edge_app.training.stills import jpeg_of, placed, still_size

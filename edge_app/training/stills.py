@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Size
 from edge_app.frames.host import HostFrame, decode_image, encode_image, read_image
-from edge_app.reid.picture import picture_of_still
+from edge_app.reid.scope.picture import picture_of_still
 from edge_app.video.phantom import Phantom
 
 LONG_SIDE = 448

@@ -62,10 +62,10 @@ def traffic():
     from edge_app.inference.backend import open_models
     from edge_app.inference.bundle import open_bundle
     from edge_app.overlay.scene import STAGE_SIZE
-    from edge_app.reid.buffer import TrackletBuffer
-    from edge_app.reid.detector import Detection
     from edge_app.reid.pipeline import Pipeline
-    from edge_app.reid.scope import Scope, ScopeSettings
+    from edge_app.reid.scope.scope import Scope, ScopeSettings
+    from edge_app.reid.tracking.buffer import TrackletBuffer
+    from edge_app.reid.tracking.detector import Detection
 
     kept, offer, found = [], TrackletBuffer.offer, []
     TrackletBuffer.offer = lambda *arguments: kept.append(offer(*arguments)) or kept[-1]

@@ -7,10 +7,11 @@ from edge_app.overlay.memory import Memory
 from edge_app.overlay.panel import card_for
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import STAGE, Scene
-from edge_app.reid.events import Matched, Noted, Numbered, Sighted
-from edge_app.reid.picture import Picture
-from edge_app.reid.result import FrameResult, Shown, Staged
-from edge_app.reid.scope import Redaction
+from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted
+from edge_app.reid.result import FrameResult, Shown
+from edge_app.reid.scope.picture import Picture
+from edge_app.reid.scope.redaction import Redaction
+from edge_app.reid.tracking.finder import Staged
 
 SIZE = int(STAGE.width), int(STAGE.height)
 NOTHING_HIDDEN = Redaction(STAGE, Picture.whole(SIZE), np.zeros((64, 64), np.uint8))

@@ -6,7 +6,7 @@ import pytest
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.record.store import About, add_to_record, create_record, read_record
 from edge_app.record.summary import summary
-from edge_app.reid.events import Numbered
+from edge_app.reid.gallery.events import Numbered
 
 ABOUT = About(version="0", bundle="b", backend="cpu")
 

@@ -8,8 +8,8 @@ from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import SLOTS, Mucosa
-from edge_app.reid.events import Numbered, Sighted
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.gallery.events import Numbered, Sighted
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 
 SIZE = (96, 32)
 PLACES = [Box.from_size(4 + 32 * place, 12, 8, 8) for place in range(3)]

@@ -1,7 +1,8 @@
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.reid.buffer import TrackletBuffer, View
+from edge_app.reid.matching.view import View
+from edge_app.reid.tracking.buffer import TrackletBuffer
 
 AXES = np.eye(100, dtype=np.float32)
 

@@ -9,12 +9,12 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame, read_image
-from edge_app.reid.detector import Detection
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.identity import Question, answer
+from edge_app.reid.gallery.decide import Question, answer
+from edge_app.reid.gallery.events import Sighted
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.detector import Detection
 from tests.support import AGAIN, FIRST, OTHER, phantom
 from tests.tower.test_inside import narrow_band, water
 

@@ -3,11 +3,11 @@
 import pytest
 
 from edge_app.frames.host import HostFrame
-from edge_app.reid.absence import Absence
-from edge_app.reid.commands import Action, Command, RefusedError
-from edge_app.reid.gallery import Gallery
+from edge_app.reid.controls.commands import Action, Command, RefusedError
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.absence import Absence
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from tests.support import AGAIN, FIRST, OTHER, WALL, screens
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_app.reid.detector import merge_cells
+from edge_app.reid.tracking.detector import merge_cells
 
 
 def test_cells_vote_a_lobe_goes_and_a_second_polyp_stays():

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from edge_app.inference.bundle import Thresholds
-from edge_app.reid.events import Sighted
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.identity import Question, answer
+from edge_app.reid.gallery.decide import Question, answer
+from edge_app.reid.gallery.events import Sighted
+from edge_app.reid.gallery.gallery import Gallery
 
 THRESHOLDS = Thresholds(detect=0.5, follow=0.3, same=0.1, new=0.3, margin=0.04, contrast=0.5, cut=0.5)
 

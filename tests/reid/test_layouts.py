@@ -6,7 +6,7 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.source import open_recording
 from tests.support import screens, write_video
 from tests.video.visits import assert_the_clean_files_polyps, run, visits

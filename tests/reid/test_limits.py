@@ -5,9 +5,9 @@ import pytest
 
 from edge_app.record.store import About
 from edge_app.record.summary import notices
-from edge_app.reid.commands import Action, Command, RefusedError
-from edge_app.reid.controls import MOST_UNDONE
-from edge_app.reid.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery
+from edge_app.reid.controls.commands import Action, Command, RefusedError
+from edge_app.reid.controls.controls import MOST_UNDONE
+from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery
 from edge_app.reid.pipeline import Pipeline
 from tests.reid.painted import crowd, painted, toy_models, whole_scope
 

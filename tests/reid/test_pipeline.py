@@ -2,12 +2,12 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
-from edge_app.reid.buffer import TrackletBuffer, View
-from edge_app.reid.detector import Detection
-from edge_app.reid.encoder import Encoder
-from edge_app.reid.picture import Picture
+from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.view import View
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.picture import Picture
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.detector import Detection
 from tests.support import phantom
 
 
@@ -76,10 +76,5 @@ def test_fusion_ignores_the_order_of_views_and_what_an_earlier_set_left_in_the_s
         View(0, b[1], 1, encoder.features(HostFrame([screen]), picture, b[1])()) for screen, b in phantom()[45:85:5]
     ]
 
-    def fused(chosen):
-        buffer = TrackletBuffer()
-        buffer.views = chosen
-        return encoder.fuse(buffer)
-
-    three, eight, backwards = fused(views[:3]), fused(views), fused(views[2::-1])
+    three, eight, backwards = (encoder.fuse(chosen)() for chosen in (views[:3], views, views[2::-1]))
     assert np.abs(three - backwards).max() < 1e-5 < np.abs(three - eight).max()

@@ -8,11 +8,12 @@ from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
 from edge_app.inference.bundle import SLOTS
 from edge_app.procedure.mot import GivenBoxes
-from edge_app.reid.buffer import TrackletBuffer, View
-from edge_app.reid.detector import Detection
-from edge_app.reid.encoder import Encoder, unit
+from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.view import View, unit
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.buffer import TrackletBuffer
+from edge_app.reid.tracking.detector import Detection
 from tests.properties import examples
 from tests.support import phantom
 
@@ -35,7 +36,7 @@ SIDES = st.sampled_from([1, 9.9e8]) | st.floats(1, 700)
     st.lists(VIEWS, min_size=2, max_size=SLOTS).flatmap(lambda views: st.tuples(st.just(views), st.permutations(views)))
 )
 def test_the_order_of_views_does_not_change_an_embedding(models, orders):
-    one, other = (Encoder(models).fuse(TrackletBuffer(views)) for views in orders)
+    one, other = (Encoder(models).fuse(views)() for views in orders)
     assert 1 - one @ other < 1e-3  # a sum in another order can tip an INT8 rounding. The margin is 0.044
 
 

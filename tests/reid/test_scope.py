@@ -5,7 +5,7 @@ import pytest
 from edge_app.common.errors import InputError
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from tests.support import screens
 
 PICTURE = (190, 0, 640, 360)

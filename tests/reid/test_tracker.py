@@ -1,8 +1,8 @@
 import pytest
 
 from edge_app.frames.box import Box
-from edge_app.reid.detector import Detection
-from edge_app.reid.tracker import Tracker
+from edge_app.reid.tracking.detector import Detection
+from edge_app.reid.tracking.tracker import Tracker
 
 
 def follow(frames, rate=30, sure=True):

@@ -5,7 +5,7 @@ import yaml
 
 from edge_app.common.errors import InputError
 from edge_app.common.machine import temperature
-from edge_app.reid.commands import Action
+from edge_app.reid.controls.commands import Action
 from edge_app.tower.config import Config, load_config
 from edge_app.tower.pedal import Keys
 from tests.support import ROOT, polyp_reid

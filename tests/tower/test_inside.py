@@ -6,7 +6,7 @@ import pytest
 
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from tests.support import screens
 
 

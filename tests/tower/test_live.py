@@ -19,7 +19,7 @@ from edge_app.common.machine import boot_id, uptime
 from edge_app.overlay.scene import SIZE, STAGE
 from edge_app.record.archive import Archive
 from edge_app.record.store import About, Heartbeat, add_to_record, create_record
-from edge_app.reid.gallery import MOST_POLYPS
+from edge_app.reid.gallery.gallery import MOST_POLYPS
 from edge_app.tower.control import ask, paused
 from tests.reid.painted import crowd
 from tests.support import AGAIN, FIRST, OTHER, STANDINS, WALL, polyp_reid, read_json, read_video, standin_gpu

@@ -7,7 +7,7 @@ import pytest
 from edge_app.common.errors import DeviceError
 from edge_app.overlay.scene import Scene
 from edge_app.record.store import About, read_about
-from edge_app.reid.events import Doubted
+from edge_app.reid.gallery.events import Doubted
 from edge_app.reid.result import FrameResult
 from edge_app.tower import display
 from edge_app.tower.config import Config

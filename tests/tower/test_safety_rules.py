@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 from edge_app.inference.bundle import SLOTS
 from edge_app.record.report import report
 from edge_app.record.store import Record, jpegs
-from edge_app.reid.absence import DOUBT_SECONDS
-from edge_app.reid.commands import Action, Command, RefusedError
-from edge_app.reid.events import Confirmed, Doubted, Event, Matched, Sighted
-from edge_app.reid.gallery import RETURNS_KEPT, Gallery
+from edge_app.reid.controls.commands import Action, Command, RefusedError
+from edge_app.reid.gallery.events import Confirmed, Doubted, Event, Matched, Sighted
+from edge_app.reid.gallery.gallery import RETURNS_KEPT, Gallery
+from edge_app.reid.scope.absence import DOUBT_SECONDS
 from edge_app.tower.lifecycle import Lifecycle
 from edge_app.tower.recovery import Recovered
 from tests.properties import examples
@@ -181,7 +181,7 @@ GLIMPSED_BETWEEN_TWO_ABSENCES = [look(0), ("wait", 31), look(180), ("wait", 31),
 
 @pytest.fixture(scope="module")
 def toys(models):
-    with patch("edge_app.reid.viewer.clarity", lambda *_: 1.0):  # a painted square would count as obscured
+    with patch("edge_app.reid.tracking.collector.clarity", lambda *_: 1.0):  # a painted square would count as obscured
         yield toy_models(models.bundle)
 
 

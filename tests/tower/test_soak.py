@@ -11,7 +11,7 @@ from edge_app.record.archive import Archive
 from edge_app.record.report import report
 from edge_app.record.store import read_record
 from edge_app.record.summary import summary
-from edge_app.reid.events import Sighted
+from edge_app.reid.gallery.events import Sighted
 from tests.support import FIRST, OTHER, WALL, screens, write_video
 from tests.tower.rig import until
 from tests.tower.soak import Day

@@ -13,7 +13,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.host import decode_image
 from edge_app.record.store import read_record
 from edge_app.reid.pipeline import Pipeline
-from edge_app.reid.scope import Scope, ScopeSettings
+from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.source import open_recording
 from tests.video.visits import SCREEN, assert_the_clean_files_polyps, run, visits
 

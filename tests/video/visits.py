@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from edge_app.frames.box import Box
 from edge_app.procedure.run import Run
-from edge_app.reid.scope import ScopeSettings
+from edge_app.reid.scope.scope import ScopeSettings
 from tests.support import AGAIN, FIRST, OTHER, WALL, phantom, read_tracks
 
 SCREEN = Box(0, 0, 640, 360)

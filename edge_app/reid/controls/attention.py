@@ -2,8 +2,8 @@
 
 import math
 
-from edge_app.reid.gallery import Gallery
-from edge_app.reid.tracker import Tracklet
+from edge_app.reid.gallery.gallery import Gallery
+from edge_app.reid.tracking.tracker import Tracklet
 
 NOTICED_SECONDS = 0.1  # nobody reacts to a box that is gone sooner
 LATE_SECONDS = 4.0

@@ -9,7 +9,7 @@ import numpy as np
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import mask_part
-from edge_app.reid.picture import Picture
+from edge_app.reid.scope.picture import Picture
 
 SIDE = 64
 SEEN, MIDDLE = np.s_[5:-5, 5:-5], np.s_[13:-13, 13:-13]  # what the encoder sees of a stored view, and the polyp in that

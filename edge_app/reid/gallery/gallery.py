@@ -8,8 +8,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edge_app.reid.buffer import Vector
-from edge_app.reid.events import Confirmed, Doubted, Event, Matched, Noted, Numbered, Sighted, Unnoted, Withdrawn
+from edge_app.reid.gallery.changes import Changes
+from edge_app.reid.gallery.events import (
+    Confirmed,
+    Doubted,
+    Event,
+    Matched,
+    Noted,
+    Numbered,
+    Sighted,
+    Unnoted,
+    Withdrawn,
+)
+from edge_app.reid.matching.view import Vector
 
 RETURNS_KEPT = 3  # as exemplars, beside a polyp's first sighting
 MOST_POLYPS, MOST_SIGHTINGS = 500, 5000  # of one procedure
@@ -60,6 +71,12 @@ class Gallery:
         self._exemplars: tuple[list[Sighting], np.ndarray] | None = None
         for event in events:
             self.apply(event)
+
+    def change(self, *events: Event) -> Changes:
+        """Applies the events, and returns them for the record."""
+        for event in events:
+            self.apply(event)
+        return Changes(list(events))
 
     def apply(self, event: Event) -> None:
         self._statuses = None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.reid.buffer import TrackletBuffer
-from edge_app.reid.detector import Detection
+from edge_app.reid.tracking.buffer import TrackletBuffer
+from edge_app.reid.tracking.detector import Detection
 
 GAP_SECONDS = 0.25
 LASTING_SECONDS = 0.4  # most false boxes are gone sooner

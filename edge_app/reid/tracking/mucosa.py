@@ -4,8 +4,8 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
-from edge_app.reid.buffer import TrackletBuffer
-from edge_app.reid.picture import Picture
+from edge_app.reid.scope.picture import Picture
+from edge_app.reid.tracking.buffer import TrackletBuffer
 
 PATCHES = 4  # for one buffer. More hardly steady their mean
 GRID = np.linspace(0.18, 0.82, 4).tolist()

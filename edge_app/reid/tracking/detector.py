@@ -7,7 +7,7 @@ import numpy as np
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
-from edge_app.reid.picture import Picture
+from edge_app.reid.scope.picture import Picture
 
 MOST_BOXES = 20
 ONE_POLYP = 0.6  # the share of the smaller of two boxes that lies in the other

@@ -8,8 +8,8 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import SLOTS
-from edge_app.reid.buffer import TrackletBuffer, Vector, View
-from edge_app.reid.picture import Picture
+from edge_app.reid.matching.view import Vector, View, unit
+from edge_app.reid.scope.picture import Picture
 
 TYPICAL_WEIGHT = 0.05  # in patches: the bundle's typical mucosa only stands in where there is none
 # Two sightings' clarity, times this, is the share of the threshold `same` that they are allowed.
@@ -28,18 +28,11 @@ class Encoder:
         ordered = self._encoder.see(frame, picture.square(box, self._context), picture.mask)
         return lambda: unit(ordered()["features"][0])
 
-    def order_fusion(self, buffer: TrackletBuffer) -> Later[Vector]:
-        """The transformer runs only if the views have changed."""
-        if buffer.embedding is None:
-            views = buffer.views
-            slots, mask = np.zeros(self._fusion.shapes["slots"], np.float32), np.zeros((1, SLOTS), np.float32)
-            slots[0, : len(views)], mask[0, : len(views)] = [view.features for view in views], 1
-            ordered = self._fusion.order({"slots": slots, "mask": mask})
-            buffer.embedding = cache(lambda: self.less_mucosa(unit(ordered()["embedding"][0]), views))
-        return buffer.embedding
-
-    def fuse(self, buffer: TrackletBuffer) -> Vector:
-        return self.order_fusion(buffer)()
+    def fuse(self, views: list[View]) -> Later[Vector]:
+        slots, mask = np.zeros(self._fusion.shapes["slots"], np.float32), np.zeros((1, SLOTS), np.float32)
+        slots[0, : len(views)], mask[0, : len(views)] = [view.features for view in views], 1
+        ordered = self._fusion.order({"slots": slots, "mask": mask})
+        return cache(lambda: self.less_mucosa(unit(ordered()["embedding"][0]), views))
 
     def less_mucosa(self, features: Vector, views: list[View]) -> Vector:
         """What a polyp shares with the wall beside it is the patient and the scope."""
@@ -53,7 +46,3 @@ class Encoder:
     def _mucosa(self, views: list[View]) -> np.ndarray:
         patches = [view.mucosa for view in views if view.mucosa is not None]
         return sum(patches, TYPICAL_WEIGHT * self._typical) / (len(patches) + TYPICAL_WEIGHT)
-
-
-def unit(vector: np.ndarray) -> Vector:
-    return np.asarray(vector / np.linalg.norm(vector), np.float32)

@@ -9,14 +9,14 @@ import numpy as np
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Glance, Image, Later
 from edge_app.frames.host import HostFrame
-from edge_app.reid.buffer import View
-from edge_app.reid.clarity import clarity
-from edge_app.reid.detector import Detection
-from edge_app.reid.encoder import Encoder
-from edge_app.reid.mucosa import patch
-from edge_app.reid.picture import Picture
-from edge_app.reid.scope import Scope
-from edge_app.reid.tracker import Tracklet
+from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.view import View
+from edge_app.reid.scope.picture import Picture
+from edge_app.reid.scope.scope import Scope
+from edge_app.reid.tracking.clarity import clarity
+from edge_app.reid.tracking.detector import Detection
+from edge_app.reid.tracking.mucosa import patch
+from edge_app.reid.tracking.tracker import Tracklet
 
 VIEW_SECONDS = 0.1
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
@@ -29,7 +29,7 @@ class Look(NamedTuple):
     view: Later[View]
 
 
-class Viewer:
+class ViewCollector:
     def __init__(self, encoder: Encoder, scope: Scope, cut: float) -> None:
         self._encoder, self._scope, self._cut = encoder, scope, cut
         self._looks: dict[Box, Look] = {}  # at the current frame
@@ -71,7 +71,7 @@ class Viewer:
         mucosa = self._encoder.features(frame, picture, plain) if plain else None
         redaction = self._scope.redaction if self._scope.inside else None
         image = frame.order(region, STORED_SIZE)
-        self._encoder.order_fusion(tracklet.buffer)
+        tracklet.buffer.fused(self._encoder)
 
         def finish() -> None:
             view.mucosa = mucosa() if mucosa else None

@@ -1,8 +1,6 @@
 """Follows the scope picture through a video: where it is, whether it moves, and what of it may be stored."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,9 +9,9 @@ from pydantic import field_validator
 from edge_app.common.errors import InputError
 from edge_app.common.settings import Settings
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image, Size
-from edge_app.frames.host import mask_part
-from edge_app.reid.picture import LEAST_AREA, LETTER, Picture, outline, tissue
+from edge_app.frames.frame import Frame, Image
+from edge_app.reid.scope.picture import LEAST_AREA, LETTER, Picture, outline, tissue
+from edge_app.reid.scope.redaction import STROKE, Redaction, strongest_channel, thin_strokes
 
 SURVEY_SECONDS = 0.1
 FROZEN_SECONDS = 0.5
@@ -25,38 +23,7 @@ ALIVE, MOVING = 0.01, 0.2
 FIXED_AFTER, STORED_FOR, HELD_FOR, NEVER = 5, 6, 50, 255
 FIXED_MEMORY = 3 * FIXED_AFTER  # a key frame's noise, or a clock's tick, does not make a panel part of the picture
 MOVED = 0.03  # of the screen
-STROKE_CONTRAST = 25
 TEXT_AFTER, TEXT_MEMORY = 3, 10  # surveys
-STROKE = np.ones((5, 5), np.uint8)
-
-
-@dataclass(frozen=True, eq=False)
-class Redaction:
-    """What has to be done to an image before it is stored."""
-
-    region: Box  # steady, and holds all that may be stored
-    picture: Picture
-    text: Image  # a mask like the picture's
-
-    def apply(self, image: Image, box: Box) -> None:
-        """In place, on an `image` that shows `box`. Text is painted over with the colour around it."""
-        size = image.shape[1], image.shape[0]
-        keep, text = _masks(self, box, size)
-        cv2.bitwise_and(image, keep, image)
-        if text is not None:
-            cell = self.picture.screen.long_side / 40  # several letters wide
-            across, down = max(round(box.width / cell), 1), max(round(box.height / cell), 1)
-            # By way of a whole multiple, which OpenCV averages ten times as fast.
-            cells = cv2.resize(cv2.resize(image, (8 * across, 8 * down)), (across, down), interpolation=cv2.INTER_AREA)
-            cv2.copyTo(cv2.resize(cells, size), text, image)
-
-
-@lru_cache(maxsize=4)
-def _masks(redaction: Redaction, box: Box, size: Size) -> tuple[Image, Image | None]:
-    """The overlay asks for the same ones on every frame until the next survey."""
-    picture = redaction.picture
-    keep, text = (mask_part(mask, picture.screen, box, size) for mask in (picture.mask, picture.mask & redaction.text))
-    return cv2.merge([keep] * 3), text if cv2.hasNonZero(text) else None
 
 
 class ScopeSettings(Settings):
@@ -119,14 +86,14 @@ class Scope:
 
     def _survey(self, frame: Frame, thumbnail: Image) -> None:
         self._surveyed, self.thumbnail = frame.time, thumbnail
-        difference = _strongest(cv2.absdiff(thumbnail, self._before))
+        difference = strongest_channel(cv2.absdiff(thumbnail, self._before))
         changed = difference > NOISE
         self._fixed *= cv2.morphologyEx((difference > REDRAWN).view(np.uint8), cv2.MORPH_OPEN, LETTER) == 0
         share = _share(changed, self.picture.mask > 0) if self.picture else _share(changed)
         if share >= ALIVE:  # else the reference stays, so that a slow drift adds up
             self._before, self._alive = thumbnail, frame.time
         # Sums and products throughout: indexing by a mask takes twenty times as long.
-        strokes = _strokes(thumbnail)
+        strokes = thin_strokes(thumbnail)
         self._strokes += strokes & (self._strokes < TEXT_MEMORY)
         self._strokes -= ~strokes & (self._strokes > 0)
         steady, tight = self._outlines(thumbnail, changed, share)
@@ -186,17 +153,3 @@ def _beyond_movement(fixed: Image, lit: Image) -> Image:
     if contours:
         cv2.fillConvexPoly(around, cv2.convexHull(np.concatenate(contours)), (1,))
     return fixed & (around == 0)
-
-
-def without_lettering(view: Image) -> Image:
-    """For a view on its own, where text cannot be told from glints by staying put: both are painted over."""
-    return cv2.copyTo(cv2.blur(view, (15, 15)), cv2.dilate(_strokes(view).view(np.uint8), STROKE), view.copy())
-
-
-def _strokes(image: Image) -> Image:
-    return _strongest(cv2.morphologyEx(image, cv2.MORPH_TOPHAT, STROKE)) > STROKE_CONTRAST
-
-
-def _strongest(image: Image) -> Image:
-    red, green, blue = cv2.split(image)
-    return cv2.max(red, cv2.max(green, blue))

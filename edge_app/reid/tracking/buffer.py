@@ -3,30 +3,16 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edge_app.frames.box import Box
-from edge_app.frames.frame import Image, Later
+from edge_app.frames.frame import Later
 from edge_app.inference.bundle import SLOTS
-
-Vector = NDArray[np.float32]  # of length 1, so that 1 - a @ b is the cosine distance
+from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.view import Vector, View
 
 TWINS = 0.04  # views this close add nothing to each other
 SHARPER = 1.1
 BLURRED = 0.4  # of the sharpest view's sharpness
 OBSCURED = 0.3  # of the clearest view's clarity
-
-
-@dataclass(eq=False)
-class View:
-    time: float
-    box: Box
-    sharpness: float
-    features: Vector
-    mucosa: Vector | None = None  # the features of a plain patch in the same frame
-    clarity: float = 1.0  # judged once it is kept
-    image: Image | None = None  # for the record, where the frame may be stored
-    id: int | None = None  # once the record has it
 
 
 @dataclass(eq=False)
@@ -38,6 +24,11 @@ class TrackletBuffer:
     @property
     def patches(self) -> int:
         return sum(view.mucosa is not None for view in self.views)
+
+    def fused(self, encoder: Encoder) -> Later[Vector]:
+        """The views' embedding. The transformer runs only if they have changed."""
+        self.embedding = self.embedding or encoder.fuse(self.views)
+        return self.embedding
 
     def distance(self, view: View) -> float:
         return min(1 - float(kept.features @ view.features) for kept in self.views + self._obscured)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from edge_app.inference.bundle import Thresholds
-from edge_app.reid.buffer import Vector
-from edge_app.reid.events import Event, Matched, Numbered, Withdrawn
-from edge_app.reid.gallery import Candidate, Gallery
+from edge_app.reid.gallery.events import Event, Matched, Numbered, Withdrawn
+from edge_app.reid.gallery.gallery import Candidate, Gallery
+from edge_app.reid.matching.view import Vector
 
 # Every change of views is another chance of a false match, and staff may have noted the number.
 CORRECTABLE_SECONDS = 2.0

@@ -1,0 +1,1 @@
+"""Same, new or undecided, and why?"""

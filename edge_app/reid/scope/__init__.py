@@ -1,0 +1,1 @@
+"""Which pixels are live tissue, and is the scope in a patient?"""

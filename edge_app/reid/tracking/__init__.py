@@ -1,0 +1,1 @@
+"""What is in view, and is it what was there a moment ago?"""
