@@ -7,4 +7,4 @@ inside:
   inside: {DVEN: 2}
   outside: {GNCP: 6, DVDM: 6, DVOR: 2, D3DR: 1, DMLI: 1, GHDR: 1, GSCR: 1}
 encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4, handicap: 0}
-calibration: {false_same: 0.003, together: 6}
+calibration: {false_same: 0.002, together: 6}

@@ -16,6 +16,7 @@ from edge_app.cli.shared import (
     print_skipped,
     progress_bar,
 )
+from edge_app.common.errors import InputError
 
 Resumable = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results. The same command goes on there.")]
 RecipeOption = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML settings. Options win over them.")]
@@ -54,6 +55,10 @@ def train(
     photographs: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Outside views: train the whole detector, not only its heads.")
     ] = None,
+    network: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Train only this: encoder, fusion, patches or detector. Repeatable."),
+    ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Of the frame encoder's training.")] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     recipe: RecipeOption = None,
@@ -61,11 +66,13 @@ def train(
     """Train the frame encoder and the fusion transformer by SimCLR, and the detector if there are boxes."""
     _prepare()
     from edge_app.common.settings import changed, read_settings
-    from edge_app.inference.bundle import DEFAULT_BUNDLE
+    from edge_app.inference.bundle import DEFAULT_BUNDLE, NETWORKS
     from edge_app.training import train as training
     from edge_app.training.plan import Plan
     from edge_app.training.recipe import Recipe
 
+    if unknown := set(network or ()) - set(NETWORKS):
+        raise InputError(f"There is no network named '{min(unknown)}'. Give --network one of {', '.join(NETWORKS)}.")
     settings = read_settings(recipe, Recipe) if recipe else Recipe()
     plan = Plan(
         data=[path.resolve() for path in data],
@@ -73,6 +80,7 @@ def train(
         backbone=backbone,
         boxes=boxes and boxes.resolve(),
         photographs=photographs and photographs.resolve(),
+        networks=[name for name in NETWORKS if name in (network or ("encoder", "fusion"))],
         recipe=changed(settings, seed=seed, encoder=changed(settings.encoder, steps=steps)),
     )
     training.train(plan, out)

@@ -1,22 +1,35 @@
-"""A bundle: the three networks, their thresholds, and the manifest that vouches for every file."""
+"""A bundle: the networks, their thresholds, and the manifest that vouches for every file."""
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, StringConstraints, ValidationError, model_validator
+import numpy as np
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from edge_app.common.errors import InputError, explain
 from edge_app.common.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_BUNDLE = (Path(__file__).parents[1] / "default_bundle").resolve()
 MANIFEST = "manifest.json"
 GOLDEN = "golden.npz"
+COHORT = "cohort.npy"  # embeddings of training polyps, which no patient's polyp can be
 SLOTS = 8  # views that the fusion transformer takes
+PATCH_SIDE = 16  # pixels of a wide view that the patch network gives one descriptor for
 
-Network = Literal["detector", "encoder", "fusion"]
+Network = Literal["detector", "encoder", "fusion", "patches"]
 Graph = Literal["fp32", "cpu", "tensorrt"]
 NETWORKS: tuple[Network, ...] = get_args(Network)
 GRAPHS: tuple[Graph, ...] = get_args(Graph)
@@ -28,16 +41,31 @@ Distance = Annotated[float, Field(ge=0, le=2)]
 class Thresholds(Settings):
     detect: Share  # a box with this score starts a tracklet
     follow: Share  # one with this score continues it
-    same: Distance
-    new: Distance
-    margin: Distance  # by which a match must beat every rival
-    contrast: PositiveFloat  # a match is within this many times the two sightings' distance from plain mucosa
+    same: Distance  # a match by the look alone is within this cosine distance
+    contrast: PositiveFloat  # and within this many times the two sightings' distance from plain mucosa
     cut: Distance  # a view this far from all of a tracklet's views starts another
 
     @model_validator(mode="after")
     def _ordered(self) -> "Thresholds":
-        if self.follow > self.detect or self.same > self.new:
-            raise ValueError("follow may not exceed detect, nor same exceed new")
+        if self.follow > self.detect:
+            raise ValueError("follow may not exceed detect")
+        return self
+
+
+class Scores(Settings):
+    """The thresholds on two sightings' evidence. docs/how-it-works.md has the rules that use them."""
+
+    same: float
+    new: float
+    aligned: PositiveFloat  # the support from which two wide views count as one stretch of wall
+    look: float  # from here on, the polyps' own look is enough
+    recent: NonNegativeFloat  # added to the score of a polyp that was lost seconds ago
+    margin: Annotated[float, Field(ge=0, le=1)]  # the share of its score by which a match must beat every rival
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Scores":
+        if self.new > self.same:
+            raise ValueError("new may not exceed same")
         return self
 
 
@@ -52,8 +80,27 @@ class Manifest(Settings):
     view_side: PositiveInt
     context: PositiveFloat  # a view's side, in long sides of the polyp's box
     thresholds: Thresholds
+    scores: Scores
     mucosa: Mucosa
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")], str]  # name: SHA-256
+
+
+class _Format1(Manifest):
+    """It has no patch network and no cohort. The cosine is its look and its score, and its thresholds are distances."""
+
+    class Distances(Thresholds):
+        new: Distance
+        margin: Distance
+
+    thresholds: Distances
+    scores: None = None  # type: ignore[assignment]
+
+    def migrated(self) -> Manifest:
+        old = self.thresholds
+        same, margin = 1 - old.same, min(old.margin / max(1 - old.same, 1e-3), 1)
+        scores = Scores(same=same, new=1 - old.new, aligned=1, look=same, recent=0, margin=margin)
+        thresholds = Thresholds(**old.model_dump(exclude={"new", "margin"}))
+        return Manifest(**dict(self) | {"thresholds": thresholds, "scores": scores})
 
 
 class _Versioned(BaseModel):
@@ -66,8 +113,20 @@ class Bundle:
     manifest: Manifest
     hash: str  # of the manifest, and so of everything
 
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return _networks(self.manifest)
+
+    @cached_property
+    def cohort(self) -> np.ndarray | None:
+        return np.load(self.folder / COHORT).astype(np.float32) if self.manifest.format > 1 else None
+
     def graph(self, network: Network, graph: Graph) -> Path:
         return self.folder / graph_name(network, graph)
+
+
+def _networks(manifest: Manifest) -> tuple[Network, ...]:
+    return tuple(network for network in NETWORKS if network != "patches" or manifest.format > 1)
 
 
 def graph_name(network: Network, graph: Graph) -> str:
@@ -92,10 +151,11 @@ def open_bundle(folder: Path | None = None) -> Bundle:
         raise InputError(f"{folder} is not a bundle: it has no {MANIFEST}. Give --bundle the folder that holds one.")
     try:
         text = (folder / MANIFEST).read_bytes()
-        if (version := _Versioned.model_validate_json(text).format) != FORMAT:
+        if (version := _Versioned.model_validate_json(text).format) not in range(1, FORMAT + 1):
             raise InputError(f"The bundle {folder} has format {version}, not {FORMAT}. Update polyp-reid.")
-        manifest = Manifest.model_validate_json(text)
-        needed = {GOLDEN, *(graph_name(network, graph) for network in NETWORKS for graph in GRAPHS)}
+        manifest = Manifest.model_validate_json(text) if version > 1 else _Format1.model_validate_json(text).migrated()
+        needed = {GOLDEN, *(graph_name(network, graph) for network in _networks(manifest) for graph in GRAPHS)}
+        needed |= {COHORT} if manifest.format > 1 else set()
         for name in sorted(needed | manifest.files.keys()):
             if sha256(folder / name) != manifest.files.get(name):
                 raise damaged(f"{name} does not match its checksum.")

@@ -17,7 +17,7 @@ from edge_app.frames.cuda import CudaFrame
 from edge_app.frames.frame import Frame, Image, Later
 from edge_app.frames.host import HostFrame
 from edge_app.frames.stream import Stream
-from edge_app.inference.bundle import NETWORKS, Bundle, Network
+from edge_app.inference.bundle import Bundle, Network
 from edge_app.inference.context import architecture, open_kernels, open_stream
 from edge_app.inference.plans import load_engine, logger, plan_path
 from edge_app.inference.runner import Runner, Tensors
@@ -96,16 +96,17 @@ class TensorRtRunner:
 def open_runners(
     bundle: Bundle, say: Callable[[str], None], afresh: bool
 ) -> Iterator[tuple[dict[Network, Runner], Callable[[HostFrame], Frame]]]:
-    """All three networks, and what loads frames for them. Use them from the thread that opened them."""
+    """All of the networks, and what loads frames for them. Use them from the thread that opened them."""
     with open_stream() as stream, ExitStack() as stack:
         runtime, gpu = trt.Runtime(logger()), f"{cuda.Device(0).name()} {architecture()}"
         kernels = stack.enter_context(closing(open_kernels(stream)))
         runners: dict[Network, Runner] = {}
-        for number, network in enumerate(NETWORKS, 1):
+        for number, network in enumerate(bundle.networks, 1):
             plan = plan_path(bundle, network, gpu)
             if afresh:
                 plan.unlink(missing_ok=True)
-            say(f"{'Loading' if plan.exists() else 'Building, for some minutes,'} engine {number} of {len(NETWORKS)}")
+            doing = "Loading" if plan.exists() else "Building, for some minutes,"
+            say(f"{doing} engine {number} of {len(bundle.networks)}")
             runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
             stack.callback(runner.close)
         yield runners, kernels.load

@@ -20,7 +20,7 @@ class Analysis:
         self._pairs, self._scores, self.bootstrap = pairs, scores, Bootstrap(pairs)
         self.labels = np.array([pair.label for pair in pairs], float)
         self.scored = np.isfinite(scores.distances)
-        self.ranking = Ranking(scores.distances, self.labels)
+        self.ranking = Ranking(-scores.scores, self.labels)
 
     def auc(self, ranking: Ranking) -> Figure:
         return self.bootstrap.figure(ranking.auc, min(ranking.same, ranking.different))
@@ -60,7 +60,7 @@ class Analysis:
 
     def _band(self, among: np.ndarray) -> dict[str, Any]:
         ranking, same = (
-            Ranking(np.where(among, self._scores.distances, np.nan), self.labels),
+            Ranking(np.where(among, -self._scores.scores, np.nan), self.labels),
             self._scores.decisions == "same",
         )
         return {
@@ -86,7 +86,7 @@ class Analysis:
     def compared_with(self, other: Scores) -> dict[str, Figure]:
         """On the pairs that both have scored, and with the same resamples for both."""
         gaps = 0 * (self._scores.distances + other.distances)
-        ours, theirs = (Ranking(scores.distances + gaps, self.labels) for scores in (self._scores, other))
+        ours, theirs = (Ranking(gaps - scores.scores, self.labels) for scores in (self._scores, other))
         return {"auc": self.auc(theirs), "auc_lead": self.bootstrap.figure(lambda w: ours.auc(w) - theirs.auc(w))}
 
     def notices(self) -> list[str]:

@@ -18,11 +18,12 @@ from edge_app.inference.backend import Models, cpu_models
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
+from edge_app.reid.matching.compare import Appearance
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import Vector, View
 from edge_app.reid.scope.redaction import without_lettering
 from edge_app.reid.tracking.buffer import TrackletBuffer
-from edge_app.reid.tracking.clarity import clarity
+from edge_app.reid.tracking.clarity import quality
 from edge_app.reid.tracking.collector import STORED_CONTEXT, STORED_SIZE
 from edge_app.reid.tracking.detector import Detector
 from edge_app.reid.tracking.mucosa import patch
@@ -34,8 +35,8 @@ PORTRAIT = (128, 128)
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    embedding: Vector
-    fp32: Vector
+    appearance: Appearance
+    fp32: Appearance
     histogram: Vector
     features: Vector  # of the kept views, sharpest first
     size: float  # the box's long side, as a share of the picture's width
@@ -63,7 +64,7 @@ class _Embedder:
     def __init__(self, models: Models, problems: list[str], helper: Executor) -> None:
         self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
-        self._fp32 = Encoder(cpu_models(models.bundle, "fp32", ("encoder", "fusion")))
+        self._fp32 = Encoder(cpu_models(models.bundle, "fp32", without=["detector"]))
         self._load = models.load
         self._thresholds = models.bundle.manifest.thresholds
         self._growing: defaultdict[str, list[_Growing]] = defaultdict(list)
@@ -93,23 +94,27 @@ class _Embedder:
         alike = (t for t in things if isinstance(source, GivenView) or t.buffer.distance(view) <= self._thresholds.cut)
         if (thing := next(alike, None)) is None:
             things.append(thing := _Growing())
-        if thing.buffer.offer(view):
-            plain = patch(frame.thumbnail(), picture, [box], thing.buffer)
+        buffer = thing.buffer
+        kept, wide = buffer.offer(view), self._encoder.sees_wide and buffer.wants_wide(view)
+        if kept or wide:
+            plain = patch(frame.thumbnail(), picture, [box], buffer) if kept else None
             view.mucosa = self._encoder.features(loaded, picture, plain)() if plain else None
+            view.wide = self._encoder.wide_view(loaded, picture, box)() if wide else None
             region = picture.square(box, STORED_CONTEXT)
-            view.clarity = clarity(frame.sample(region, STORED_SIZE), region, picture, view.sharpness)
-            thing.buffer.sift()
-            if view in thing.buffer.views:
+            buffer.settle(view, quality(frame.sample(region, STORED_SIZE), region, box, picture, view.sharpness))
+            if view in (held := [*buffer.views, *buffer.wide]):
                 thing.fp32[view] = self._helper.submit(self._in_fp32, look, view, plain)
-            thing.fp32 = {kept: thing.fp32[kept] for kept in thing.buffer.views}
-            if view is thing.buffer.views[0]:
+            thing.fp32 = {other: thing.fp32[other] for other in held}
+            if view is buffer.views[0]:
                 thing.portrait = partial(frame.sample, region, PORTRAIT, picture.mask)
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
         thing.sizes.append(box.long_side / picture.box.width)
 
     def _in_fp32(self, look: Look, view: View, plain: Box | None) -> View:
         mucosa = self._fp32.features(look.frame, look.picture, plain)() if plain else None
-        return replace(view, features=self._fp32.features(look.frame, look.picture, view.box)(), mucosa=mucosa)
+        features = self._fp32.features(look.frame, look.picture, view.box)()
+        wide = self._fp32.wide_view(look.frame, look.picture, view.box)() if view.wide else None
+        return replace(view, features=features, mucosa=mucosa, wide=wide)
 
     def finish(self, name: str) -> None:
         things = sorted(self._growing.pop(name, []), key=lambda thing: -len(thing.sizes))
@@ -121,9 +126,10 @@ class _Embedder:
             self.embedded.unusable[name] = "the detector found no polyp"
         else:
             thing, views = things[0], things[0].buffer.views
+            twins, wide_twins = ([thing.fp32[view].result() for view in kept] for kept in (views, thing.buffer.wide))
             self.embedded.segments[name] = Segment(
-                embedding=thing.buffer.fused(self._encoder)(),
-                fp32=self._fp32.fuse([thing.fp32[view].result() for view in views])(),
+                appearance=thing.buffer.appearance(self._encoder),
+                fp32=TrackletBuffer(twins, wide=wide_twins).appearance(self._fp32),
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),

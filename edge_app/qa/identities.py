@@ -36,6 +36,8 @@ class Tally:
             "returns_recognised": share("recognised", "returns"),
             "wrong_joins": share("wrong_joins", "visits"),
             "frames_boxed": share("boxed", "true_boxes"),
+            "frames_numbered": share("numbered", "true_boxes"),
+            "polyps_unnumbered": share("unnumbered", "polyps"),
             "false_identities_per_procedure": share("false_numbers", "procedures", 2),
             "median_frames_to_recognise": median(self.delays) if self.delays else None,
             "stray_boxes": share("stray", "true_boxes"),
@@ -53,11 +55,13 @@ def tally(truth: list[MotRow], tracks: list[MotRow], frames: int | None, rate: f
     for row in tracks:
         shown[row.frame].append(row)
     result, owners, met = Tally(), dict[int, int](), set()
+    shown_on = defaultdict[int, Counter[int]](Counter)  # by polyp: the frames of each number
     for visit in visits(truth, rate):
         polyp, numbers = visit[0].id, [_number_on(row, shown[row.frame]) for row in visit]
         given = Counter(number for number in numbers if number is not None and number != UNDECIDED)
         result.counts.update(visits=1, returns=polyp in met, boxed=len(numbers) - numbers.count(None))
         met.add(polyp)
+        shown_on[polyp] += given
         if any(owners.get(number, polyp) != polyp for number in given):
             result.counts["wrong_joins"] += 1
         elif given and (main := max(given, key=given.__getitem__)) in owners and 2 * given[main] >= len(visit):
@@ -65,6 +69,9 @@ def tally(truth: list[MotRow], tracks: list[MotRow], frames: int | None, rate: f
             result.delays.append(numbers.index(main))
         for number in given:  # a number belongs to the first polyp that it was shown on
             owners.setdefault(number, polyp)
+    for polyp, numbers_shown in shown_on.items():
+        own = [frames for number, frames in numbers_shown.items() if owners[number] == polyp]
+        result.counts.update(numbered=max(own, default=0), unnumbered=not own)
     numbered = [row for row in tracks if row.id != UNDECIDED]
     result.counts.update(
         procedures=1,

@@ -9,12 +9,12 @@ import numpy as np
 from edge_app.common.files import write_json, write_whole
 from edge_app.inference.backend import Models, golden_deviations
 from edge_app.qa.analysis import Analysis
-from edge_app.qa.embed import Progress, embed_segments
+from edge_app.qa.embed import Embedded, Progress, embed_segments
 from edge_app.qa.metrics import mean
 from edge_app.qa.pair_set import Pair, PairSet
 from edge_app.qa.pairs_page import pairs_page
 from edge_app.qa.provenance import provenance
-from edge_app.qa.scores import ABLATIONS, METHODS, Scores, score, write_scores
+from edge_app.qa.scores import ABLATIONS, Scores, colour_histogram, early_fusion, score, score_by, write_scores
 from edge_app.qa.speed import drawn_speed
 from edge_app.qa.verdict import Limits, judge, junit
 
@@ -29,11 +29,13 @@ class PairCheck:
     ablate: bool = False
 
     def through(self, models: Models, out: Path, progress: Progress) -> dict[str, Any]:
-        pairs, thresholds = self.pair_set.pairs, models.bundle.manifest.thresholds
+        pairs, bundle = self.pair_set.pairs, models.bundle
         embedded = embed_segments(self.pair_set, models, progress)
-        scores = score(pairs, embedded, thresholds)
-        methods = METHODS | (ABLATIONS if self.ablate else {})
-        others = {name: score(pairs, embedded, thresholds, method) for name, method in methods.items()}
+        scores = score(pairs, embedded, bundle)
+        others = {
+            "fp32": score(pairs, embedded, bundle, fp32=True),
+            "colour_histogram": score_by(colour_histogram, pairs, embedded),
+        }
         others |= {"earlier": self.earlier} if self.earlier else {}
 
         analysis = Analysis(pairs, scores)
@@ -42,6 +44,8 @@ class PairCheck:
         comparisons["fp32"] |= _against_fp32(analysis, scores, others["fp32"])
         if self.earlier:
             comparisons["earlier"]["changed"] = _changed(pairs, scores, self.earlier)
+        if self.ablate:
+            comparisons |= ablations(pairs, embedded, analysis)
         golden = float(np.max(list(golden_deviations(models).values())))
         result = {
             "auc": figures["auc"]["value"],
@@ -52,7 +56,7 @@ class PairCheck:
             "notices": analysis.notices(),
             "resampled": {"unit": analysis.bootstrap.unit, "count": analysis.bootstrap.units},
             "figures": figures,
-            "thresholds": {"same": thresholds.same, "new": thresholds.new},
+            "thresholds": {"same": bundle.manifest.scores.same, "new": bundle.manifest.scores.new},
             "confusion": analysis.confusion(),
             **analysis.bands(embedded),
             "kappa": analysis.agreement(),
@@ -70,6 +74,14 @@ class PairCheck:
         write_whole(out / "report.html", pairs_page(result, pairs, embedded, scores, others["colour_histogram"]))
         write_json(out / "result.json", result)
         return result
+
+
+def ablations(pairs: list[Pair], embedded: Embedded, whole: Analysis) -> dict[str, dict[str, Any]]:
+    """What the whole evidence gains over the embedding alone, and what that gains over other ways to fuse views."""
+    fused = score_by(early_fusion, pairs, embedded)
+    early = Analysis(pairs, fused)
+    others = {name: early.compared_with(score_by(method, pairs, embedded)) for name, method in ABLATIONS.items()}
+    return {"embedding_alone": whole.compared_with(fused), **others}
 
 
 def _against_fp32(analysis: Analysis, ours: Scores, fp32: Scores) -> dict[str, Any]:

@@ -11,23 +11,22 @@ from edge_app.qa.pair_set import Pair
 from edge_app.qa.scores import Scores
 
 WORST = 8
-BIN = 0.025
+BINS = 40
 
 
 def pairs_page(result: dict[str, Any], pairs: list[Pair], embedded: Embedded, scores: Scores, floor: Scores) -> str:
-    labels, distances = np.array([pair.label for pair in pairs], float), scores.distances
-    reach = float(np.ceil(4 * np.nanmax([*distances, 1.0])) / 4)
-    edges = np.arange(0, reach + BIN / 2, BIN)
-    counts = {
-        name: np.histogram(distances[labels == label], edges)[0] for name, label in (("same", 1), ("different", 0))
-    }
+    labels, thresholds = np.array([pair.label for pair in pairs], float), result["thresholds"]
+    # A close match scores many times the threshold, and would squeeze all that matters into one corner.
+    reach = 2 * max(thresholds["same"], 0.5)
+    edges, shown = np.linspace(0, reach, BINS + 1), scores.scores.clip(0, reach)
+    counts = {name: np.histogram(shown[labels == label], edges)[0] for name, label in (("same", 1), ("different", 0))}
     shares = {name: found / max(found.sum(), 1) for name, found in counts.items()}
     tallest = max(float(np.max(list(shares.values()))), 0.01)
-    order = [index for index in np.argsort(distances).tolist() if np.isfinite(distances[index])]
+    order = [index for index in np.argsort(-scores.scores).tolist() if np.isfinite(shown[index])]
 
     def worst(indices: list[int], label: int, right: str) -> list[dict[str, Any]]:
         wrong = [index for index in indices if labels[index] == label and scores.decisions[index] != right][:WORST]
-        return [{"pair": pairs[i], "distance": distances[i], "decision": scores.decisions[i]} for i in wrong]
+        return [{"pair": pairs[i], "score": scores.scores[i], "decision": scores.decisions[i]} for i in wrong]
 
     return render(
         "qa/pairs.html",
@@ -49,5 +48,5 @@ def pairs_page(result: dict[str, Any], pairs: list[Pair], embedded: Embedded, sc
 
 
 def _roc(scores: Scores, labels: np.ndarray) -> np.ndarray:
-    points = np.concatenate(Ranking(scores.distances, labels).roc(np.ones((1, len(labels))))).T
+    points = np.concatenate(Ranking(-scores.scores, labels).roc(np.ones((1, len(labels))))).T
     return np.unique(points[np.isfinite(points).all(1)].round(3), axis=0)

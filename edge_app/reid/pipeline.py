@@ -18,6 +18,7 @@ from edge_app.reid.scope.scope import Scope
 from edge_app.reid.tracking.collector import ViewCollector
 from edge_app.reid.tracking.detector import Detection
 from edge_app.reid.tracking.finder import PolypFinder
+from edge_app.reid.tracking.motion import motion_between
 from edge_app.reid.tracking.tracker import Tracker, Tracklet
 
 SILENCE_SECONDS = 0.5  # between two frames: the signal was lost
@@ -31,11 +32,10 @@ class Pipeline:
         self.gallery = gallery or Gallery()
         self._scope, self._absence, self._load, self._timer = scope, absence, models.load, models.timer
         self.on_cpu = models.backend == "cpu"
-        self._thresholds = models.bundle.manifest.thresholds
         self._finder, encoder = PolypFinder(models, scope), Encoder(models)
         self._tracker = Tracker(max(self.gallery.sightings, default=0))
-        self._collector = ViewCollector(encoder, scope, self._thresholds.cut)
-        self._identifier = Identifier(self.gallery, encoder, self._collector, self._thresholds)
+        self._collector = ViewCollector(encoder, scope, models.bundle.manifest.thresholds.cut)
+        self._identifier = Identifier(self.gallery, encoder, self._collector, models.bundle)
         self._controls = Controls(self._identifier, self._tracker, self._collector)
         self._time = absence.time if absence else 0.0
 
@@ -53,9 +53,7 @@ class Pipeline:
         detections = search.detections if given is None else given
         in_view, ended = self._track(frame, [] if self.paused else detections)
         changes += self._identifier.close(ended, frame.time)
-        for tracklet in in_view:
-            if tracklet.lasting:
-                changes += self._identifier.identify(tracklet, self._tracker.open, frame.time)
+        changes += self._identifier.identify(self._tracker.open, frame.time, frame.time - self._time)
         self._controls.attention.follow(in_view)
         self._timer.lap("gallery")
         changes += self._pass_time(frame.time, inside=self._scope.inside and not self._scope.frozen)
@@ -78,6 +76,10 @@ class Pipeline:
 
     def _track(self, frame: Frame, detections: list[Detection]) -> tuple[list[Tracklet], list[Tracklet]]:
         """The tracklets that are in view, with this frame's views taken, and those that have ended."""
+        if self._tracker.following and self._scope.previous and (picture := self._scope.picture):
+            since, thumbnail = self._scope.previous
+            self._tracker.move(motion_between(thumbnail, self._scope.thumbnail, picture), since, frame.time)
+        self._timer.lap("motion")
         links = self._collector.confirm(frame, detections, self._tracker.links(detections, frame.time))
         ended = self._tracker.update(detections, links, frame.time)
         in_view = [tracklet for tracklet in self._tracker.open if tracklet.end == frame.time]

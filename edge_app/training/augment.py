@@ -57,10 +57,21 @@ def soften(image: Image, rng: Generator, most: float) -> Image:
     if kind < 0.4:
         return cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, most))
     if kind < 0.55:
-        smear = np.zeros((7, 7), np.float32)
-        x, y = rng.integers(-3, 4, 2).tolist()
-        cv2.line(smear, (3 - x, 3 - y), (3 + x, 3 + y), (1,))
-        return cv2.filter2D(image, -1, smear / smear.sum())
+        return smear(image, rng, 3)
     if kind < 0.65:
         return cv2.addWeighted(image, 1.7, cv2.GaussianBlur(image, (0, 0), 1.5), -0.7, 0)
     return image
+
+
+def smear(image: Image, rng: Generator, most: int) -> Image:
+    """The scope moves during the exposure, by up to `most` pixels each way."""
+    path = np.zeros((2 * most + 1, 2 * most + 1), np.float32)
+    x, y = rng.integers(-most, most + 1, 2).tolist()
+    cv2.line(path, (most - x, most - y), (most + x, most + y), (1,))
+    return cv2.filter2D(image, -1, path / path.sum())
+
+
+def shadow(image: Image, rng: Generator) -> Image:
+    """A near fold takes the light, and the exposure follows it: that part glares, and the rest goes dark."""
+    light = np.exp(rng.uniform(0.3, 0.8) * smooth_field(rng, image.shape, 3) - 0.35).clip(0.15, 1.6)
+    return cv2.multiply(image, cv2.merge([(128 * light).astype(np.uint8)] * 3), scale=1 / 128)

@@ -32,7 +32,12 @@ from edge_app.training.quantise import layer_losses, quantise
 from edge_app.training.ranges import Ranges, find_ranges
 from edge_app.training.widen import widen_stem
 
-OUTPUTS = {"detector": ["scores", "boxes", "inside"], "encoder": ["features"], "fusion": ["embedding"]}
+OUTPUTS = {
+    "detector": ["scores", "boxes", "inside"],
+    "encoder": ["features"],
+    "fusion": ["embedding"],
+    "patches": ["descriptors", "tissue"],
+}
 RANGES = "ranges.json"
 
 

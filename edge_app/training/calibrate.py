@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,8 +16,9 @@ from edge_app.common.errors import InputError
 from edge_app.common.files import put_in_place, read_text, result_folder, write_json, write_whole
 from edge_app.common.settings import changed
 from edge_app.inference.backend import GOLDEN_TOLERANCE, cpu_models, golden_deviations
-from edge_app.inference.bundle import MANIFEST, Bundle, Manifest, Mucosa, Network, open_bundle
+from edge_app.inference.bundle import COHORT, MANIFEST, Bundle, Manifest, Mucosa, Network, open_bundle
 from edge_app.qa.pair_set import read_pair_set
+from edge_app.qa.scores import decided
 from edge_app.training import samples
 from edge_app.training.batches import Subjects
 from edge_app.training.bundling import Trained, seal, write_graphs
@@ -62,7 +64,7 @@ class Calibration:
             if not findings["refusals"]:
                 write_json(folder / FINDINGS, findings)
                 write_whole(folder / CARD, card or model_card(findings, plan, start))
-                seal(folder, changed(bundle.manifest, thresholds=findings["thresholds"]))
+                seal(folder, changed(bundle.manifest, thresholds=findings["thresholds"], scores=findings["scores"]))
                 for path in sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST):
                     put_in_place(path, out / path.name)
         return findings
@@ -72,15 +74,24 @@ class Calibration:
     ) -> tuple[Bundle, dict[Network, dict[str, float]]]:
         """Its thresholds are still those of `start`."""
         log.info("Finding the INT8 ranges")
-        detector, encoder, fusion = load_networks(self.trained, plan.detector_size(start))
-        subjects, views, count = Subjects(learnt, 0), plan.recipe.encoder, self.recipe.samples
-        stills = [image.still for image in read_labelled(plan.boxes)] if plan.boxes else None
-        networks: dict[Network, Trained | Bundle] = {
-            "detector": samples.for_detector(detector, stills, count, rng) if stills else start,
-            "encoder": samples.for_encoder(encoder, subjects, views, count, rng),
-            "fusion": samples.for_fusion(fusion, encoder, subjects, views, rng),
-        }
+        detector, encoder, fusion, patches = load_networks(self.trained, plan.detector_size(start))
+        subjects, views, count = Subjects(learnt, 0), plan.views(start), self.recipe.samples
+        # What has not been trained is taken over as it is.
+        networks: dict[Network, Trained | Bundle] = dict.fromkeys(start.networks, start)
+        if "patches" in plan.networks:
+            networks["patches"] = samples.for_patches(patches, subjects, plan.recipe.patches.side, count, rng)
+        elif "patches" not in networks:
+            networks["patches"] = open_bundle()
+        if plan.boxes:
+            stills = [image.still for image in read_labelled(plan.boxes)]
+            networks["detector"] = samples.for_detector(detector, stills, count, rng)
+        if "encoder" in plan.networks:
+            networks["encoder"] = samples.for_encoder(encoder, subjects, views, count, rng)
+        if "fusion" in plan.networks:
+            networks["fusion"] = samples.for_fusion(fusion, encoder, subjects, views, rng)
         typical = samples.typical_mucosa(encoder, subjects, views, count, rng)
+        mucosa = Mucosa(share=self.recipe.mucosa_share, typical=typical)
+        np.save(folder / COHORT, samples.cohort(encoder, fusion, subjects, views, mucosa, rng))
         losses = write_graphs(folder, networks)
         shutil.copyfile(self.trained / WEIGHTS, folder / WEIGHTS)
         manifest = Manifest(
@@ -88,18 +99,19 @@ class Calibration:
             view_side=views.side,
             context=views.context,
             thresholds=start.manifest.thresholds,
-            mucosa=Mucosa(share=self.recipe.mucosa_share, typical=typical),
+            scores=start.manifest.scores,
+            mucosa=mucosa,
             files={},
         )
         return seal(folder, manifest), {name: dict(list(lost.items())[:WORST_LAYERS]) for name, lost in losses.items()}
 
     def _tried(self, bundle: Bundle, trial: Trial) -> dict[str, Any]:
-        auc, refusals, distances = dict[str, float](), [], []
+        auc, refusals, tried = dict[str, float](), [], []
         for graph in ("cpu", "tensorrt"):
             models = cpu_models(bundle, graph)
-            int8, fp32 = trial.distances(models)
-            auc |= {"fp32": trial.auc(fp32), graph: trial.auc(int8)}
-            distances.append(int8)
+            int8, fp32 = trial.evidence(models, fp32_too=not tried)
+            auc |= {graph: trial.auc(int8)} | ({"fp32": trial.auc(fp32)} if fp32 else {})
+            tried.append(int8)
             if not (lost := auc["fp32"] - auc[graph]) <= MOST_AUC_LOST:
                 refusals.append(f"The {graph} graphs lose {lost:.4f} of AUC to INT8, and {MOST_AUC_LOST} is the most.")
             refusals += [
@@ -107,17 +119,25 @@ class Calibration:
                 for output, deviation in golden_deviations(models).items()
                 if not deviation <= GOLDEN_TOLERANCE
             ]
-        nearest = np.min(distances, axis=0)  # so that the rate holds on either back end
-        same, different = ((trial.labels == label) & np.isfinite(nearest) for label in (1, 0))
-        kinds = {"same": same, "different": different, "different, of one patient": different & trial.one_patient}
-        thresholds = set_thresholds(nearest[different], nearest[different & trial.one_patient], self.recipe)
+        # Of each pair, the back end's evidence that is the stronger, so that the rate holds on either.
+        evidence = [max(filter(None, both), default=None) for both in zip(*tried, strict=True)]
+        same, different = ((trial.labels == label) & [found is not None for found in evidence] for label in (1, 0))
+        together = different & trial.one_patient
+        kinds = {"same": same, "different": different, "different, of one patient": together}
+        thresholds, scores = set_thresholds(
+            list(filter(None, compress(evidence, different))),
+            list(filter(None, compress(evidence, together))),
+            self.recipe,
+        )
+        decisions = decided(evidence, changed(bundle.manifest, thresholds=thresholds, scores=scores)).decisions
         return {
             "labelled": bool(self.pairs),
             "auc": auc,
             "false_same": self.recipe.false_same,
             "thresholds": thresholds.model_dump(),
+            "scores": scores.model_dump(),
             "decided_same": {
-                kind: {"pairs": int(among.sum()), "same": int((nearest[among] <= thresholds.same).sum())}
+                kind: {"pairs": int(among.sum()), "same": int((decisions[among] == "same").sum())}
                 for kind, among in kinds.items()
             },
             "refusals": refusals,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edge_app.common.files import read_text
-from edge_app.inference.bundle import Bundle
+from edge_app.inference.bundle import NETWORKS, Bundle
 from edge_app.training.plan import Plan
 
 CARD = "MODEL_CARD.md"
@@ -13,12 +13,12 @@ FEW_RIVALS = 50
 def findings(found: dict[str, Any]) -> str:
     """Markdown."""
     source = "labelled pairs" if found["labelled"] else "model-labelled pairs from the held-out procedures"
-    decided, thresholds = found["decided_same"], found["thresholds"]
+    decided, thresholds = found["decided_same"], found["scores"]
     lines = [
-        f"ROC AUC on {source}: {{fp32:.4f}} in FP32, {{cpu:.4f}} in INT8 on the CPU, "
-        "{tensorrt:.4f} in TensorRT's graphs.".format(**found["auc"]),
+        f"ROC AUC on {source}, by the score or the embedding alone, whichever is lower: {{fp32:.4f}} in FP32, "
+        "{cpu:.4f} in INT8 on the CPU, {tensorrt:.4f} in TensorRT's graphs.".format(**found["auc"]),
         f'Thresholds for a false "same" rate of {found["false_same"]:.2%}: '
-        f"same {thresholds['same']}, new {thresholds['new']}.",
+        f"a score of {thresholds['same']} for same, and {thresholds['new']} for new.",
         "",
         *(f'- Pairs that are {kind}: {n["same"]} of {n["pairs"]} are decided "same".' for kind, n in decided.items()),
         "",
@@ -38,12 +38,12 @@ def findings(found: dict[str, Any]) -> str:
 def model_card(found: dict[str, Any], plan: Plan, start: Bundle) -> str:
     """It names no file: a recording's name may be the patient's."""
     origin = f"timm's `{plan.backbone}`" if plan.backbone else "the bundle below"
-    detector = "was trained on the site's boxes" if plan.boxes else "is that of the bundle below"
+    trained = ", ".join(name for name in NETWORKS if name in plan.networks or (name == "detector" and plan.boxes))
     earlier = "".join(f"> {line}\n" for line in read_text(start.folder / CARD).splitlines())
     return f"""# Model card
 
-The frame encoder started from {origin}. It and the fusion transformer were trained by SimCLR on {found["segments"]}
-segments from {found["procedures"]} procedures, for {plan.recipe.encoder.steps} steps. The detector {detector}.
+These networks were trained, starting from {origin}: {trained}. They learnt from {found["segments"]} segments of
+{found["procedures"]} procedures, which the cohort is made from too. The others are those of the bundle below, or else the shipped ones.
 
 ## Calibration
 

@@ -12,18 +12,23 @@ from numpy.random import Generator
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from edge_app.common.settings import changed
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Image, Size
-from edge_app.training import augment
+from edge_app.frames.frame import Size
+from edge_app.reid.tracking.detector import merge_cells
 from edge_app.training.backbone import Backbone
-from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device
+from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device
 from edge_app.training.processes import own_share
-from edge_app.training.stills import Still
+from edge_app.training.scenes import video_scene
+from edge_app.training.stills import Still, placed
 
 STRIDE = 16
 WIDTH = 96
-ELLIPSE = np.array([(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, 2 * math.pi, 24, endpoint=False)])
 VALIDATION_BATCHES = 4
+STILLS_AT_ONCE = 32
+TEMPTING = 0.25  # the score of a false box that makes its still a hard negative
+# Hard negatives are sought after this share of the steps. Later, the detector knows the training stills by heart.
+FIRST_ROUND, HARD_REPEATS = 0.15, 2
 
 Side = Annotated[int, Field(gt=0, multiple_of=2 * STRIDE)]
 
@@ -93,7 +98,7 @@ def train_detector(
     centres = network.centres[0].cpu().numpy()
 
     def batch_of(source: list[Still], rngs: list[Generator]) -> Batch:
-        scenes = (scene(source, network.size, rng) for rng in rngs)
+        scenes = (video_scene(source, network.size, rng) for rng in rngs)
         return [
             np.stack(part)
             for part in zip(*((image, *_targets(boxes, centres)) for image, boxes in scenes), strict=True)
@@ -109,41 +114,29 @@ def train_detector(
     def validate() -> Point:
         return {"validation_loss": float(np.mean([loss_of(*on_device(b)).item() for b in fixed]))} if fixed else {}
 
-    task = Task(lambda rng: batch_of(stills, list(own_share(rng.spawn(recipe.batch)))), loss_of, validate, seed)
-    return fit(network, task, recipe, checkpoint)
+    def learn(source: list[Still], steps: int, path: Path) -> list[Point]:
+        task = Task(lambda rng: batch_of(source, list(own_share(rng.spawn(recipe.batch)))), loss_of, validate, seed)
+        return fit(network, task, changed(recipe, steps=steps), path)
+
+    learn(stills, math.ceil(FIRST_ROUND * recipe.steps), checkpoint.with_stem("detector's first round"))
+    return learn(stills + HARD_REPEATS * hard_negatives(network, stills), recipe.steps, checkpoint)
 
 
-def scene(stills: list[Still], size: Size, rng: Generator, mosaics: float = 0.25) -> tuple[Image, list[Box]]:
-    """One still, or four in a mosaic: stills are close-ups, and in video most polyps are small."""
-    whole = Box(0, 0, *size)
-    tiles = [whole]
-    if rng.random() < mosaics:
-        x, y = (round(side * rng.uniform(0.35, 0.65)) for side in size)
-        tiles = [Box(0, 0, x, y), Box(x, 0, size[0], y), Box(0, y, x, size[1]), Box(x, y, *size)]
-    image, boxes = np.empty((size[1], size[0], 3), np.uint8), []
-    for tile in tiles:
-        image[tile.slices()], found = _posed(stills[rng.integers(len(stills))], tile, rng)
-        boxes += found
-    augment.add_glints(image, rng)
-    return augment.soften(augment.relight(image, rng, tint=0.06, saturation=1.5), rng, 1.6), boxes
-
-
-def _posed(still: Still, tile: Box, rng: Generator) -> tuple[Image, list[Box]]:
-    source, target = np.array(still.image.shape[1::-1]), np.array([tile.width, tile.height])
-    turn = 90 * rng.integers(4) + (rng.uniform(-45, 45) if rng.random() < 0.3 else 0)
-    mirror = np.diag([rng.choice([-1, 1]), 1])
-    pose = augment.rotation(turn) @ mirror @ augment.slant(rng, 1.25) * 1.1 * augment.factor(rng, 1.45)
-    linear = np.diag(target) @ pose @ np.diag(1 / source)
-    shift = target * (0.5 + rng.uniform(-0.15, 0.15, 2)) - linear @ source / 2
-    image = still.image if tile.width > 0.5 * source[0] else cv2.blur(still.image, (2, 2))
-    boxes = []
-    for box in filter(lambda box: box.area, still.boxes):
-        # Polyps are round: turning the box's corners would inflate it.
-        points = (box.centre + ELLIPSE * (box.width / 2, box.height / 2)) @ linear.T + shift + tile[:2]
-        moved = Box(*points.min(0), *points.max(0))
-        if moved.within(tile).area > 0.2 * moved.area:
-            boxes.append(moved.within(tile))
-    return cv2.warpAffine(image, np.column_stack([linear, shift]), (int(tile.width), int(tile.height))), boxes
+@torch.no_grad()
+def hard_negatives(network: DetectorNetwork, stills: list[Still]) -> list[Still]:
+    """The stills in which the detector boxes something that is no polyp, such as stool, a bubble or a fold."""
+    network.to(device()).eval()
+    whole, hard = Box(0, 0, *network.size), []
+    for start in range(0, len(stills), STILLS_AT_ONCE):
+        part = stills[start : start + STILLS_AT_ONCE]
+        images = np.stack([cv2.resize(still.image, network.size, interpolation=cv2.INTER_AREA) for still in part])
+        scores, boxes, _ = (output.cpu().numpy() for output in network(*on_device([images])))
+        for still, own_scores, own_boxes in zip(part, scores, boxes, strict=True):
+            polyps = placed(still.boxes, Box(0, 0, *still.image.shape[1::-1]), network.size)
+            found = [detection.box.within(whole) for detection in merge_cells(own_boxes, own_scores, TEMPTING)]
+            if any(all(box.iou(polyp) < 0.1 for polyp in polyps) for box in found):
+                hard.append(still)
+    return hard
 
 
 def _targets(boxes: list[Box], centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from edge_app.training.batches import Subject, Subjects, stretches
 from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision
 from edge_app.training.processes import gathered, own_share
 from edge_app.training.simclr import contrastive_loss, set_sizes, validation_figures
-from edge_app.training.views import views
+from edge_app.training.views import obscure, views
 
 FEATURES = 256
 STRIDE = 32
@@ -36,6 +36,7 @@ class EncoderRecipe(Schedule):
     temperature: PositiveFloat = 0.07
     decoys: Annotated[float, Field(ge=0, le=1)] = 0.5  # the chance that a polyp brings one
     handicap: NonNegativeFloat = 0.1  # added to the cosine between two subjects of one procedure
+    obscured: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of the views that are made poor
 
 
 class EncoderNetwork(nn.Module):
@@ -58,7 +59,7 @@ def render(subjects: Sequence[Subject], sizes: np.ndarray, recipe: EncoderRecipe
     """Two sets of views for each subject, one from each stretch. `sizes` is subjects x 2."""
     return np.stack(
         [
-            view
+            obscure(view, rng) if rng.random() < recipe.obscured else view
             for subject, counts in zip(subjects, sizes, strict=True)
             for shots, count in zip(stretches(subject, rng), counts, strict=True)
             for view in views(shots, count, recipe.side, recipe.training_context, rng)

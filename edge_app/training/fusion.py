@@ -1,12 +1,13 @@
 """The fusion transformer: from the cached features of 1 to 8 views, in any order, to one embedding."""
 
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.random import Generator
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from edge_app.inference.bundle import SLOTS
@@ -25,6 +26,8 @@ class FusionRecipe(Schedule):
     temperature: PositiveFloat = 0.07
     # The encoder has met every training polyp, so the transformer would overfit if it could move far from the views.
     restraint: NonNegativeFloat = 1.0
+    # The share of poor views in its sets. Weighing those down is what a transformer can do and a mean cannot.
+    obscured: Annotated[float, Field(ge=0, le=1)] = 0.35
 
 
 class Linear(nn.Linear):

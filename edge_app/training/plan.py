@@ -7,8 +7,10 @@ from pydantic import BaseModel, ValidationError
 
 from edge_app.common.errors import InputError, explain
 from edge_app.common.files import read_text
+from edge_app.common.settings import changed
 from edge_app.frames.frame import Size
-from edge_app.inference.bundle import Bundle
+from edge_app.inference.bundle import Bundle, Network
+from edge_app.training.encoder import EncoderRecipe
 from edge_app.training.recipe import Recipe
 from edge_app.training.segments import Segment, held_out
 
@@ -23,6 +25,7 @@ class Plan(BaseModel):
     boxes: Path | None  # without them the detector is left as it is
     photographs: Path | None  # without them the detector's backbone is
     recipe: Recipe
+    networks: list[Network] = ["encoder", "fusion"]  # those to train, beside the detector
     fingerprint: str = ""  # of the bundle and the segments
 
     @property
@@ -31,6 +34,11 @@ class Plan(BaseModel):
 
     def detector_size(self, start: Bundle) -> Size:
         return self.recipe.detector.size if self.new_detector else start.manifest.detector_size
+
+    def views(self, start: Bundle) -> EncoderRecipe:
+        """An encoder that is not trained goes on seeing what it saw."""
+        kept = changed(self.recipe.encoder, side=start.manifest.view_side, context=start.manifest.context)
+        return self.recipe.encoder if "encoder" in self.networks else kept
 
     def split(self, segments: list[Segment]) -> tuple[list[Segment], list[Segment]]:
         """Those to learn from, and those that are held out."""

@@ -18,13 +18,13 @@ from edge_app.procedure.loop import play
 from edge_app.record.store import read_record
 from edge_app.reid.gallery.events import Sighted
 from edge_app.reid.gallery.gallery import Gallery
-from edge_app.reid.pipeline import Pipeline
+from edge_app.reid.pipeline import SILENCE_SECONDS, Pipeline
 from edge_app.reid.result import FrameResult, Shown
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.buffer import BLURRED
 from edge_app.reid.tracking.collector import STORED_CONTEXT
-from edge_app.reid.tracking.tracker import GAP_SECONDS
+from edge_app.reid.tracking.tracker import CARRIED_SECONDS
 from edge_app.training.batches import GAP_SECONDS as STRETCH_GAP
 from edge_app.training.segments import SEGMENT, MinedSegment, MinedView
 from edge_app.training.stills import jpeg_of, placed, still_size
@@ -90,7 +90,9 @@ def from_recording(recording: Recording, models: Models, scope: ScopeSettings, f
 
     with closing(play(recording, pipeline)) as steps:
         for _, frame, result in steps:
-            gone = [id for id, tracklet in growing.items() if result.time - tracklet.end > GAP_SECONDS]
+            gone = [
+                id for id, tracklet in growing.items() if result.time - tracklet.end > CARRIED_SECONDS + SILENCE_SECONDS
+            ]
             resized = redaction and frame and redaction.picture.screen != Box(0, 0, *frame.size)
             finish(list(growing) if resized else gone)
             redaction = result.redaction or (None if resized else redaction)

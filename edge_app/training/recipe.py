@@ -9,11 +9,12 @@ from edge_app.training.detector import DetectorRecipe
 from edge_app.training.encoder import EncoderRecipe
 from edge_app.training.fusion import FusionRecipe
 from edge_app.training.inside import InsideRecipe
+from edge_app.training.patches import PatchRecipe
 from edge_app.training.thresholds import ThresholdRecipe
 
 
 class WhiteningRecipe(Settings):
-    subjects: PositiveInt = 3000  # with 16 views each. The transformer learns from the same
+    subjects: PositiveInt = 3000  # with 16 views each. The transformer learns from as many
     shrinkage: PositiveFloat = 0.7
 
 
@@ -30,4 +31,5 @@ class Recipe(Settings):
     encoder: EncoderRecipe = EncoderRecipe()
     whitening: WhiteningRecipe = WhiteningRecipe()
     fusion: FusionRecipe = FusionRecipe()
+    patches: PatchRecipe = PatchRecipe()
     calibration: CalibrationRecipe = CalibrationRecipe()

@@ -1,4 +1,4 @@
-"""The inputs that INT8 ranges are found on: as varied as the data allows, and never held-out ones."""
+"""What a bundle takes from the training data: inputs to find INT8 ranges on, and the cohort. None is held out."""
 
 from functools import cache
 
@@ -10,23 +10,29 @@ from sklearn.cluster import kmeans_plusplus
 
 from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame
+from edge_app.inference.bundle import SLOTS, Mucosa
+from edge_app.reid.matching.wide_view import wide_region
+from edge_app.reid.scope.picture import Picture
 from edge_app.training.batches import Subject, Subjects, stretches
 from edge_app.training.bundling import Trained
-from edge_app.training.detector import DetectorNetwork, scene
+from edge_app.training.detector import DetectorNetwork
 from edge_app.training.encoder import EncoderNetwork, EncoderRecipe, pooled_sets
 from edge_app.training.fusion import FusionNetwork, draw_sets
+from edge_app.training.patches import PatchNetwork
+from edge_app.training.scenes import scene, video_scene
 from edge_app.training.segments import Shot
 from edge_app.training.stills import Still, phantom_stills
-from edge_app.training.views import view
+from edge_app.training.views import obscure, view
 
 POOL = 4  # candidates for each sample
 AT_ONCE = 32
 FUSED_SUBJECTS = 64
+COHORT_SIZE = 1000
 
 
 @torch.no_grad()
 def for_detector(network: DetectorNetwork, stills: list[Still], count: int, rng: Generator) -> Trained:
-    images = np.stack([scene(stills, network.size, rng, mosaics=0)[0] for _ in range(POOL * count)])
+    images = np.stack([video_scene(stills, network.size, rng)[0] for _ in range(POOL * count)])
     features = torch.cat([network.overall(network.backbone(part)) for part in torch.from_numpy(images).split(AT_ONCE)])
     golden = scene([_phantom().still], network.size, np.random.default_rng(0), mosaics=0)[0]
     return Trained(
@@ -72,6 +78,40 @@ def typical_mucosa(
     decoys = (subject._replace(decoy=True) for subject in _some(subjects, count, rng))
     images = np.stack([_cropped(_shot(decoy, rng), recipe) for decoy in decoys])
     return [round(value, 4) for value in _features(network, images).mean(0).tolist()]
+
+
+@torch.no_grad()
+def cohort(
+    encoder: EncoderNetwork,
+    fusion: FusionNetwork,
+    subjects: Subjects,
+    recipe: EncoderRecipe,
+    mucosa: Mucosa,
+    rng: Generator,
+) -> np.ndarray:
+    """Polyps' embeddings, made as the tower makes them. Where there are too few, the rest are augmented."""
+    embeddings = []
+    for number, subject in enumerate(_some(subjects, COHORT_SIZE, rng)):
+        shot = _shot(subject._replace(decoy=False), rng)
+        first_time = number < len(subjects.segments)
+        polyp = _cropped(shot, recipe) if first_time else view(shot, recipe.side, recipe.context, rng)
+        plain = [_cropped(_shot(subject._replace(decoy=True), rng), recipe) for _ in range(2)]
+        features = _features(encoder, np.stack([polyp, *plain]))
+        fused = fusion(F.pad(features[None, :1], (0, 0, 0, SLOTS - 1)), torch.eye(1, SLOTS))
+        embeddings.append(F.normalize(F.normalize(fused) - mucosa.share * features[1:].mean(0)))
+    return torch.cat(embeddings).half().numpy()
+
+
+def for_patches(network: PatchNetwork, subjects: Subjects, side: int, count: int, rng: Generator) -> Trained:
+    """Wide views as the tower cuts them. One in four is obscured."""
+
+    def wide(shot: Shot) -> Image:
+        frame = HostFrame([shot.still.image])
+        return frame.sample(wide_region(Picture.whole(frame.size), shot.box), (side, side))
+
+    images = (wide(_shot(subject, rng)) for subject in _some(subjects, count, rng))
+    inputs = [{"view": (image if n % 4 else obscure(image, rng))[None]} for n, image in enumerate(images)]
+    return Trained(network, inputs, {"view": wide(_phantom())[None]})
 
 
 def _some(subjects: Subjects, count: int, rng: Generator) -> list[Subject]:

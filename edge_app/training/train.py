@@ -1,4 +1,4 @@
-"""`train`: the detector if there are boxes, then the frame encoder, its whitening and the fusion transformer."""
+"""`train`: the detector if there are boxes, then those of the other networks that the plan names."""
 
 import logging
 import shutil
@@ -10,14 +10,23 @@ import torch.nn.functional as F
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import result_folder, write_json, write_whole
-from edge_app.inference.bundle import open_bundle
+from edge_app.common.settings import changed
+from edge_app.inference.bundle import Bundle, open_bundle
 from edge_app.training.batches import Subjects
 from edge_app.training.curves import curves_page
 from edge_app.training.detector import DetectorNetwork, train_detector
-from edge_app.training.encoder import VALIDATION_SUBJECTS, EncoderNetwork, fit_whitening, pooled_sets, train_encoder
+from edge_app.training.encoder import (
+    VALIDATION_SUBJECTS,
+    EncoderNetwork,
+    EncoderRecipe,
+    fit_whitening,
+    pooled_sets,
+    train_encoder,
+)
 from edge_app.training.fusion import FusionNetwork, train_fusion
 from edge_app.training.inside import fit_inside, load_photographs
-from edge_app.training.loop import Point
+from edge_app.training.loop import Point, device
+from edge_app.training.patches import PatchNetwork, train_patches
 from edge_app.training.plan import PLAN, Plan, fingerprint, read_plan
 from edge_app.training.processes import from_first, processes
 from edge_app.training.recipe import Recipe
@@ -29,35 +38,49 @@ log = logging.getLogger(__name__)
 CHECKPOINTS = "checkpoints"
 PHANTOM_REPEATS = 6  # or the phantom, being drawn, passes for one of the outside pictures
 
-Curves = dict[str, list[Point]]
-
 
 def train(plan: Plan, out: Path) -> None:
     """A second call with the same plan goes on from the checkpoints."""
     if plan.photographs and not plan.boxes:
         raise InputError("--photographs are for training the detector. Give --boxes too.")
-    start, recipe = open_bundle(plan.bundle), plan.recipe
+    if "detector" in plan.networks and not plan.boxes:
+        raise InputError("The detector learns from boxes. Give --boxes too.")
+    if "encoder" in plan.networks and "fusion" not in plan.networks:
+        raise InputError("The fusion transformer works on the encoder's features. Give --network fusion too.")
+    start = open_bundle(plan.bundle)
+    recipe = changed(plan.recipe, encoder=plan.views(start))
     with result_folder(out):
         segments = read_segments(plan.data)
         subjects, held = (Subjects(part, recipe.encoder.decoys) for part in plan.split(segments))
         _refuse_too_few(subjects, recipe)
-        networks = load_networks(start.folder, start.manifest.detector_size)
-        torch.manual_seed(recipe.seed)
-        detector = DetectorNetwork(plan.backbone or "", recipe.detector.size, True) if plan.new_detector else None
-        encoder = EncoderNetwork(plan.backbone, True) if plan.backbone else networks.encoder
-        networks = Networks(detector or networks.detector, encoder, FusionNetwork())
+        networks = _starting_networks(plan, start)
         if plan.boxes:
             read_labelled(plan.boxes)  # a bad file is refused before the folder is taken
         _claim(out, plan.model_copy(update={"fingerprint": fingerprint(start, segments)}))
         log.info("Segments: %d to learn from, %d held out", len(subjects.segments), len(held.segments))
 
         curves = {"detector": _detector(networks.detector, plan, plan.boxes, out)} if plan.boxes else {}
-        curves |= _embedding(networks, subjects, held, recipe, out)
+        for name, trainer in (("encoder", _encoder), ("fusion", _fusion), ("patches", _patches)):
+            if name in plan.networks:
+                curves[name] = trainer(networks, subjects, held, recipe, out / CHECKPOINTS / f"{name}.pt")
         if processes().is_main_process:
             save_networks(out, networks)
             write_json(out / "curves.json", curves)
             write_whole(out / "report.html", curves_page(curves, subjects.segments, held.segments))
             shutil.rmtree(out / CHECKPOINTS)
+
+
+def _starting_networks(plan: Plan, start: Bundle) -> Networks:
+    """The bundle's, but for those that start afresh."""
+    networks = load_networks(start.folder, start.manifest.detector_size)
+    torch.manual_seed(plan.recipe.seed)
+    if plan.backbone and plan.new_detector:
+        networks = networks._replace(detector=DetectorNetwork(plan.backbone, plan.recipe.detector.size, True))
+    if plan.backbone and "encoder" in plan.networks:
+        networks = networks._replace(encoder=EncoderNetwork(plan.backbone, True))
+    if plan.backbone and "patches" in plan.networks:
+        networks = networks._replace(patches=PatchNetwork(plan.backbone, True))
+    return networks._replace(fusion=FusionNetwork()) if "fusion" in plan.networks else networks
 
 
 def _refuse_too_few(subjects: Subjects, recipe: Recipe) -> None:
@@ -100,17 +123,32 @@ def _detector(network: DetectorNetwork, plan: Plan, boxes: Path, out: Path) -> l
     return curves
 
 
-def _embedding(networks: Networks, subjects: Subjects, held: Subjects, recipe: Recipe, out: Path) -> Curves:
-    encoder, checkpoints, rng = networks.encoder, out / CHECKPOINTS, np.random.default_rng(recipe.seed)
-    curves = {
-        "encoder": train_encoder(encoder, subjects, held, recipe.encoder, recipe.seed, checkpoints / "encoder.pt")
-    }
+def _encoder(networks: Networks, subjects: Subjects, held: Subjects, recipe: Recipe, checkpoint: Path) -> list[Point]:
+    curves = train_encoder(networks.encoder, subjects, held, recipe.encoder, recipe.seed, checkpoint)
     log.info("Whitening")
-    batches: list[torch.Tensor] = []
+    pooled = torch.cat(_pooled_batches(networks.encoder, subjects, recipe, recipe.encoder))
+    fit_whitening(networks.encoder.cpu(), pooled.flatten(1, 2), recipe.whitening.shrinkage)
+    return curves
+
+
+def _fusion(networks: Networks, subjects: Subjects, held: Subjects, recipe: Recipe, checkpoint: Path) -> list[Point]:
+    encoder, views = networks.encoder.to(device()), changed(recipe.encoder, obscured=recipe.fusion.obscured)
+    rng = np.random.default_rng(recipe.seed)
+    validation = pooled_sets(encoder, held.draw(min(VALIDATION_SUBJECTS, recipe.fusion.batch), rng), views, rng)
+    pooled = [validation, *_pooled_batches(encoder, subjects, recipe, views)]
+    validation, *batches = (F.normalize(encoder.cpu().whiten(sets), dim=-1) for sets in pooled)
+    return train_fusion(networks.fusion, batches, validation, recipe.fusion, recipe.seed, checkpoint)
+
+
+def _patches(networks: Networks, subjects: Subjects, held: Subjects, recipe: Recipe, checkpoint: Path) -> list[Point]:
+    stills, others = ([shot.still for s in part.segments for shot in s.shots()] for part in (subjects, held))
+    return train_patches(networks.patches, stills, others, recipe.patches, recipe.seed, checkpoint)
+
+
+def _pooled_batches(
+    encoder: EncoderNetwork, subjects: Subjects, recipe: Recipe, views: EncoderRecipe
+) -> list[torch.Tensor]:
+    rng, batches = np.random.default_rng(recipe.seed), list[torch.Tensor]()
     while sum(map(len, batches)) < recipe.whitening.subjects:
-        batches.append(pooled_sets(encoder, subjects.draw(recipe.fusion.batch, rng), recipe.encoder, rng))
-    others = pooled_sets(encoder, held.draw(min(VALIDATION_SUBJECTS, recipe.fusion.batch), rng), recipe.encoder, rng)
-    fit_whitening(encoder.cpu(), torch.cat(batches).flatten(1, 2), recipe.whitening.shrinkage)
-    others, *batches = (F.normalize(encoder.whiten(pooled), dim=-1) for pooled in (others, *batches))
-    fusion = train_fusion(networks.fusion, batches, others, recipe.fusion, recipe.seed, checkpoints / "fusion.pt")
-    return curves | {"fusion": fusion}
+        batches.append(pooled_sets(encoder, subjects.draw(recipe.fusion.batch, rng), views, rng))
+    return batches

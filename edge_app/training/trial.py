@@ -1,5 +1,6 @@
 """The pairs that a new bundle is tried on, through the core: labelled ones, or ones from the held-out procedures."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -14,14 +15,16 @@ from edge_app.inference.backend import Models
 from edge_app.qa.embed import embed_segments
 from edge_app.qa.metrics import Ranking
 from edge_app.qa.pair_set import Pair, PairSet
-from edge_app.qa.scores import METHODS, score
+from edge_app.qa.scores import evidence_for
 from edge_app.qa.segments import GivenView
+from edge_app.reid.matching.compare import Evidence
 from edge_app.training.batches import Subject, stretches
-from edge_app.training.detector import scene
+from edge_app.training.scenes import scene
 from edge_app.training.segments import Segment, Shot
 from edge_app.training.stills import Still, jpeg_of
 
 MOST_SEGMENTS = 300
+MOST_STRANGERS = 3000  # pairs across procedures. Each takes some milliseconds
 VIEWS = 4  # about what the tower has when it first answers
 
 
@@ -45,18 +48,19 @@ class Trial:
     def one_patient(self) -> np.ndarray:
         return np.array([pair.procedure_a == pair.procedure_b != "" for pair in self.pairs])
 
-    def distances(self, models: Models) -> np.ndarray:
-        """Two rows: by `models`, and by their bundle's FP32 graphs."""
-        parts, thresholds = [], models.bundle.manifest.thresholds
+    def evidence(self, models: Models, fp32_too: bool = True) -> tuple[list[Evidence | None], list[Evidence | None]]:
+        """By `models`, and by their bundle's FP32 graphs."""
+        int8, fp32 = [], []
         for pair_set in self.sets:
             embedded = embed_segments(pair_set, models, lambda *_: None)
-            parts.append(
-                [score(pair_set.pairs, embedded, thresholds, way).distances for way in (None, METHODS["fp32"])]
-            )
-        return np.concatenate(parts, axis=1)
+            int8 += evidence_for(pair_set.pairs, embedded, models.bundle)
+            fp32 += evidence_for(pair_set.pairs, embedded, models.bundle, fp32=True) if fp32_too else []
+        return int8, fp32
 
-    def auc(self, distances: np.ndarray) -> float:
-        return float(Ranking(distances, self.labels).auc(np.ones((1, len(distances))))[0])
+    def auc(self, evidence: list[Evidence | None]) -> float:
+        """The lower of two: the geometry could make up for an embedding that INT8 has ruined, but not in the search."""
+        ranks = np.array([(-found.score, found.distance) if found else (np.nan, np.nan) for found in evidence])
+        return min(float(Ranking(column, self.labels).auc(np.ones((1, len(column))))[0]) for column in ranks.T)
 
 
 def held_out_pairs(segments: list[Segment], folder: Path, rng: Generator) -> PairSet:
@@ -72,9 +76,11 @@ def held_out_pairs(segments: list[Segment], folder: Path, rng: Generator) -> Pai
                 (path := folder / f"{number}{side}{place}.jpg").write_bytes(jpeg_of(image))
                 found.sources.append(GivenView(f"{number}{side}", path.name, path, None, box))
         found.pairs.append(Pair(f"{number}a", f"{number}b", 1))
+    share = MOST_STRANGERS / max(math.comb(len(chosen), 2), 1)
     for (a, one), (b, other) in combinations(enumerate(chosen), 2):
         # Not by the core's numbers: those differ only where an earlier model found a large distance.
-        if one.procedure != other.procedure or other.name in one.beside:
+        together = one.procedure == other.procedure and other.name in one.beside
+        if together or (one.procedure != other.procedure and rng.random() < share):
             found.pairs.append(Pair(f"{a}a", f"{b}a", 0, procedure_a=one.procedure, procedure_b=other.procedure))
     return found
 

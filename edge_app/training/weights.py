@@ -1,17 +1,20 @@
-"""The three networks' torch weights, as a bundle and a training's folder hold them."""
+"""The networks' torch weights, as a bundle and a training's folder hold them."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import write_whole
 from edge_app.frames.frame import Size
+from edge_app.inference.bundle import DEFAULT_BUNDLE
 from edge_app.training.detector import DetectorNetwork
 from edge_app.training.encoder import EncoderNetwork
 from edge_app.training.fusion import FusionNetwork
+from edge_app.training.patches import PatchNetwork
 
 WEIGHTS = "weights.safetensors"
 
@@ -20,6 +23,7 @@ class Networks(NamedTuple):
     detector: DetectorNetwork
     encoder: EncoderNetwork
     fusion: FusionNetwork
+    patches: PatchNetwork
 
 
 def save_networks(folder: Path, networks: Networks) -> None:
@@ -29,19 +33,33 @@ def save_networks(folder: Path, networks: Networks) -> None:
         for name, network in networks._asdict().items()
         for key, tensor in network.state_dict().items()
     }
-    backbones = " ".join(network.backbone.name for network in (networks.detector, networks.encoder))
+    backbones = " ".join(network.backbone.name for network in (networks.detector, networks.encoder, networks.patches))
     write_whole(folder / WEIGHTS, save(tensors, {"backbones": backbones}))
 
 
 def load_networks(folder: Path, detector_size: Size) -> Networks:
+    """A bundle of format 1 has no patch network, and is given the shipped one."""
+    backbones, tensors = _read(folder)
+    if len(backbones) < 3:
+        shipped_backbones, shipped_tensors = _read(DEFAULT_BUNDLE)
+        backbones, tensors = [*backbones, shipped_backbones[2]], shipped_tensors | tensors
+    detector, encoder, patches = backbones
+    networks = Networks(
+        DetectorNetwork(detector, detector_size), EncoderNetwork(encoder), FusionNetwork(), PatchNetwork(patches)
+    )
+    for name, network in networks._asdict().items():
+        network.eval().load_state_dict(tensors[name])
+    return networks
+
+
+def _read(folder: Path) -> tuple[list[str], dict[str, dict[str, Tensor]]]:
+    """The backbones' names, and each network's tensors."""
+    networks: dict[str, dict[str, Tensor]] = {}
     try:
         with safe_open(folder / WEIGHTS, "pt") as file:
-            detector, encoder = file.metadata()["backbones"].split()
-        tensors = load_file(folder / WEIGHTS)
+            for key, tensor in load_file(folder / WEIGHTS).items():
+                network, name = key.split(".", 1)
+                networks.setdefault(network, {})[name] = tensor
+            return file.metadata()["backbones"].split(), networks
     except (OSError, SafetensorError) as error:
         raise InputError(f"Cannot read {folder / WEIGHTS}: {error}. Copy it again.") from error
-    networks = Networks(DetectorNetwork(detector, detector_size), EncoderNetwork(encoder), FusionNetwork())
-    for name, network in networks._asdict().items():
-        own = {key.removeprefix(f"{name}."): tensor for key, tensor in tensors.items() if key.startswith(f"{name}.")}
-        network.eval().load_state_dict(own)
-    return networks

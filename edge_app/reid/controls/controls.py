@@ -100,6 +100,8 @@ class Controls:
 
         def undo(later: float) -> Changes:
             polyps = self._gallery.by_polyp()
+            if match.polyp not in polyps:
+                raise RefusedError(f"Too late to undo: polyp {match.polyp} has been joined with another")
             tracklets = [tracklet for tracklet in self._tracker.open if tracklet.id == sighting.id]
             companions = sighting.latest.companions.union(*(tracklet.companions for tracklet in tracklets))
             clash = any(

@@ -1,87 +1,208 @@
-"""Same, new or undecided: the rules by which a sighting gets, keeps or loses a polyp's number."""
+"""Same, possibly, new or undecided: every rule by which a sighting gets, keeps or loses a polyp's number.
+
+`judge` weighs one pair of sightings, and is all that `qa pairs` needs. `decide` then answers for a sighting against
+all of its candidates. Both give their reason in words for the screen and the report.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from edge_app.inference.bundle import Thresholds
-from edge_app.reid.gallery.events import Event, Matched, Numbered, Withdrawn
-from edge_app.reid.gallery.gallery import Candidate, Gallery
-from edge_app.reid.matching.view import Vector
+from edge_app.inference.bundle import Manifest
+from edge_app.reid.gallery.gallery import Gallery, Sighting
+from edge_app.reid.matching.compare import Evidence
 
-# Every change of views is another chance of a false match, and staff may have noted the number.
-CORRECTABLE_SECONDS = 2.0
+RECENT_SECONDS = 10.0  # since a polyp was lost. In full procedures, most returns come sooner
+TOGETHER_SECONDS = 0.5  # two polyps that were lost within this were lost together
+ELSEWHERE = 1.5  # times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger
+CLARITY_ALLOWANCE = 1.5  # two sightings' clarity, times this, is the share of the distance `same` that they may have
+
+
+class History(NamedTuple):
+    """What the video says about a pair, beside how the two look."""
+
+    seconds_lost: float = math.inf  # from the polyp's last sighting to this one
+    at_its_spot: bool | None = None  # None where the wall was not followed from one to the other
+
+
+class Verdict(NamedTuple):
+    answer: Literal["same", "undecided", "different"]
+    reason: str
+    score: float  # the evidence's, with what the history adds
+    full: bool = False  # the evidence is enough without the history
+
+
+class Candidate(NamedTuple):
+    """A polyp that the sighting may be, or an undecided sighting, which may be one more polyp."""
+
+    sighting: Sighting  # the one of its sightings that matches best
+    evidence: Evidence
+    first: Evidence  # against its first sighting
+    history: History = History()
+    contender: Evidence | None = None  # of the companion in view that is most like it
 
 
 class Question(NamedTuple):
-    sighting: int
-    age: float  # seconds since it came into view
-    embedding: Vector
-    contrast: float
-    companions: Mapping[int, Vector]  # sightings that were in view with it, and so show other polyps
-    ignored: frozenset[int] = frozenset()  # ended sightings that are not to compete
+    sighting: Sighting
+    candidates: Sequence[Candidate]  # none that was in view together with it
+    well_seen: bool = True  # it has had a clear, lit, whole view
 
 
-def answer(question: Question, gallery: Gallery, thresholds: Thresholds, time: float) -> list[Event]:
-    """The events that change the sighting's answer: none, if it stands."""
-    own = gallery.sightings.get(question.sighting)
-    if own and gallery.settled(own):
-        return []
-    polyp = own.polyp if own else None
-    rivals = _possible(question, gallery)
-    best, second = next(rivals, None), next(rivals, None)
-    lead = _lead(question, best, second) if best else 0.0
+@dataclass(frozen=True)
+class Decision:
+    answer: Literal["same", "possibly", "new", "undecided", "stands"]
+    reason: str
+    candidate: Candidate | None = None  # what it is the same as, or possibly is
 
-    if own and own.match:
+
+class Judged(NamedTuple):
+    candidate: Candidate
+    verdict: Verdict
+
+    @property
+    def polyp(self) -> int | None:
+        return self.candidate.sighting.polyp
+
+
+def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
+    limits, alignment = manifest.scores, evidence.alignment
+    if alignment.elsewhere >= max(ELSEWHERE * limits.aligned, alignment.onto):
+        return Verdict("different", "it lies at another spot on the same wall", min(evidence.score, limits.new))
+    if evidence.score >= limits.same and alignment.onto >= limits.aligned:
+        reason = "its surface matches" if alignment.on_polyp > 0.5 else "the vessels beside it match"
+        return Verdict("same", reason, evidence.score, full=True)
+    # The wall may be hidden or stretched otherwise by now, so the polyp's own look has to be able to carry a match.
+    if history.at_its_spot is not False and _looks_the_same(evidence, manifest):
+        return Verdict("same", "it looks the same", max(evidence.score, limits.same), full=True)
+    if history.at_its_spot:
+        score = evidence.score + limits.same - limits.new + limits.recent
+        if score > limits.same:
+            return Verdict("same", "it is at the same spot on the wall", score)
+    recent = history.seconds_lost <= RECENT_SECONDS
+    score = evidence.score + (limits.recent if recent and history.at_its_spot is not False else 0.0)
+    # Time is never enough alone, nor with a likeness: polyps come in clusters, and those look alike.
+    if score >= limits.same and alignment.onto >= limits.aligned:
+        return Verdict("same", "it was just in view, and the wall agrees", score)
+    if score <= limits.new:
+        return Verdict("different", "neither it nor the wall matches", score)
+    return Verdict("undecided", "it is alike, but too little matches", score)
+
+
+def _looks_the_same(evidence: Evidence, manifest: Manifest) -> bool:
+    thresholds = manifest.thresholds
+    # Two that look much like plain mucosa, or that share an instrument or a blur, are near whatever they show.
+    allowed = min(thresholds.contrast * evidence.contrast, CLARITY_ALLOWANCE * evidence.clarity * thresholds.same)
+    return evidence.look >= manifest.scores.look and evidence.distance <= min(thresholds.same, allowed)
+
+
+def decide(question: Question, gallery: Gallery, manifest: Manifest) -> Decision:
+    own = question.sighting
+    ranked = _ranked(question.candidates, manifest)
+    if gallery.full:  # a sighting that was left out may be any polyp's rival
+        return Decision("stands", "the gallery is full")
+    if own.polyp is None:
+        return _without_number(question, ranked, gallery, manifest)
+    if own.match and not gallery.settled(own):
+        held = next((judged for judged in ranked if judged.polyp == own.polyp), None)
         # A match is held on easier terms than it is made, so that the number does not flicker.
-        holds = best and best.sighting.polyp == polyp and best.distance < thresholds.new
-        return [] if holds and lead >= thresholds.margin / 2 else [Withdrawn(time=time, sighting=own.id)]
-
-    if gallery.full:
-        return []
-
-    if best and lead >= thresholds.margin and _may_match(question, best, gallery, thresholds):
-        found = best.sighting.polyp
-        if found is None and polyp is None:
-            # It is an undecided sighting again, and clearly none of the numbered polyps.
-            number = gallery.last_number + 1
-            return [Numbered(time=time, sighting=best.sighting.id, polyp=number), _match(question, best, number, time)]
-        # A match may have been wrong, so the polyp's first sighting has to agree.
-        vouched = found is not None and 1 - gallery.firsts[found].embedding @ question.embedding < thresholds.new
-        if found is not None and vouched and (polyp is None or question.age <= CORRECTABLE_SECONDS):
-            return [_match(question, best, found, time)]
-
-    if polyp is None:
-        nearest = next((rival for rival in _possible(question, gallery) if rival.sighting.polyp is not None), None)
-        if nearest is None or nearest.distance >= thresholds.new:
-            return [Numbered(time=time, sighting=question.sighting, polyp=gallery.last_number + 1)]
-    return []
+        if held is None or (held.verdict.answer == "different" and question.well_seen):
+            return Decision("undecided", "later views do not match")
+        if _rivalled(held, [j for j in ranked if j.verdict.full], gallery, manifest.scores.margin / 2):
+            return Decision("undecided", "another polyp matches as well")
+    return _with_number(own, ranked, gallery, manifest)
 
 
-def _may_match(question: Question, best: Candidate, gallery: Gallery, thresholds: Thresholds) -> bool:
-    # A removed polyp cannot come back, and one in doubt may be another patient's. Both still compete.
-    if gallery.status(best.sighting.polyp) == "removed" or gallery.in_doubt(best.sighting):
-        return False
-    # Two sightings that both look much like plain mucosa are near each other whatever they show.
-    yardstick = math.sqrt(question.contrast * best.sighting.latest.contrast)
-    return best.distance <= min(thresholds.same, thresholds.contrast * yardstick)
+def _ranked(candidates: Sequence[Candidate], manifest: Manifest) -> list[Judged]:
+    """Those that are "same" first, and then by score."""
+    last_lost = min((c.history.seconds_lost for c in candidates if c.sighting.polyp), default=math.inf)
+    judged = []
+    for candidate in candidates:
+        # Once another polyp has been in view, the scope has moved on, and time no longer speaks for this one.
+        if candidate.history.seconds_lost > last_lost + TOGETHER_SECONDS:
+            candidate = candidate._replace(history=candidate.history._replace(seconds_lost=math.inf))
+        judged.append(Judged(candidate, _judge_polyp(candidate, manifest)))
+    return sorted(judged, key=lambda found: (found.verdict.answer != "same", -found.verdict.score))
 
 
-def _possible(question: Question, gallery: Gallery) -> Iterator[Candidate]:
-    """Polyps in view together never share a number."""
-    taken = {gallery.sightings[other].polyp for other in question.companions if other in gallery.sightings} - {None}
-    left_out = question.ignored.union(question.companions)
-    for candidate in gallery.candidates(question.embedding):
-        if candidate.sighting.polyp not in taken and candidate.sighting.id not in left_out:
-            yield candidate
+def _judge_polyp(candidate: Candidate, manifest: Manifest) -> Verdict:
+    verdict = judge(candidate.evidence, candidate.history, manifest)
+    # A match may have been wrong, so it never justifies a later one alone: the first sighting must not disagree.
+    if verdict.answer == "same" and judge(candidate.first, candidate.history, manifest).answer == "different":
+        return Verdict("undecided", "it does not match that polyp's first sighting", verdict.score)
+    return verdict
 
 
-def _lead(question: Question, best: Candidate, second: Candidate | None) -> float:
-    """By how much the match beats both the next polyp, and any companion that could be this one instead."""
-    exemplar = best.sighting.embedding
-    contenders = [1 - float(companion @ exemplar) for companion in question.companions.values()]
-    return min([second.distance if second else math.inf, *contenders]) - best.distance
+def _without_number(question: Question, ranked: list[Judged], gallery: Gallery, manifest: Manifest) -> Decision:
+    own, polyps = question.sighting, [judged for judged in ranked if judged.polyp]
+    possible = [judged for judged in polyps if judged.verdict.answer != "different"]
+    if not possible and (question.well_seen or not polyps):
+        return Decision("new", "it differs from every polyp so far" if polyps else "it is the only polyp it can be")
+    best = (possible or polyps)[0]
+    if bar := _bar_to_matching(best.candidate.sighting, gallery):
+        return Decision("undecided", bar)
+    if not possible:
+        return Decision("possibly", "it has not been seen well enough for a number of its own", best.candidate)
+    if best.verdict.answer != "same":
+        return Decision("possibly", best.verdict.reason, best.candidate)
+    if _rivalled(best, ranked, gallery, manifest.scores.margin):
+        return Decision("undecided", "two polyps match about equally")
+    if gallery.in_doubt(own):
+        return Decision("undecided", "the patient may have changed")
+    return Decision("same", best.verdict.reason, best.candidate)
 
 
-def _match(question: Question, best: Candidate, polyp: int, time: float) -> Matched:
-    return Matched(time=time, sighting=question.sighting, polyp=polyp, earlier=best.sighting.id, distance=best.distance)
+def _with_number(own: Sighting, ranked: list[Judged], gallery: Gallery, manifest: Manifest) -> Decision:
+    """A polyp never competes with itself: whatever else this sighting proves to be is joined with its polyp."""
+    for judged in ranked:
+        other = judged.candidate.sighting
+        if other.polyp == own.polyp or not judged.verdict.full or _kept_apart(own, other, gallery):
+            continue
+        others = [rival for rival in ranked if rival.polyp != own.polyp]
+        if _rivalled(judged, others, gallery, manifest.scores.margin):
+            continue
+        if other.polyp is None:
+            # The match may have been wrong, so it takes along only what was possibly that polyp anyway.
+            if own.match is None or other.possibly == own.polyp:
+                return Decision("same", judged.verdict.reason, judged.candidate)
+        elif not _acted_on(max(own, other, key=lambda sighting: sighting.polyp or 0), gallery):
+            return Decision("same", judged.verdict.reason, judged.candidate)
+        elif not own.rejected:
+            return Decision("possibly", judged.verdict.reason, judged.candidate)
+    return Decision("stands", "nothing else matches")
+
+
+def _rivalled(best: Judged, ranked: list[Judged], gallery: Gallery, margin: float) -> bool:
+    """Whether another polyp matches about as well, or a companion in view could as well be this one."""
+    close = best.verdict.score - margin * abs(best.verdict.score)
+    for rival in ranked:
+        if rival is not best and rival.verdict.answer != "different" and rival.verdict.score > close:
+            one, other = best.candidate.sighting, rival.candidate.sighting
+            # Two that both share a wall with this sighting are one polyp, unless something says that they are two.
+            one_polyp = other.polyp is None or min(j.candidate.evidence.alignment.onto for j in (best, rival)) > 0
+            if _kept_apart(one, other, gallery) or not (one_polyp and (other.polyp is None or rival.verdict.full)):
+                return True
+    contender, own = best.candidate.contender, best.candidate.evidence.score
+    return contender is not None and contender.score > own - margin * abs(own)
+
+
+def _bar_to_matching(earlier: Sighting, gallery: Gallery) -> str | None:
+    """Such a polyp still competes: if it is the nearest, no other is "same"."""
+    if gallery.status(earlier.polyp) == "removed":
+        return "it is most like a polyp that has been removed"
+    return "the patient may have changed" if gallery.in_doubt(earlier) else None
+
+
+def _kept_apart(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
+    """Whether their polyps must stay two, however alike they are."""
+    ours, theirs = gallery.sightings_of(one), gallery.sightings_of(other)
+    together = any(a.id in b.latest.companions or b.id in a.latest.companions for a in ours for b in theirs)
+    split = any(
+        sighting.rejected or gallery.in_doubt(sighting) for sighting in (*ours, *theirs) if sighting.match is None
+    )
+    gone = any(gallery.status(sighting.polyp) in ("removed", "dismissed") for sighting in (one, other))
+    return together or split or gone
+
+
+def _acted_on(sighting: Sighting, gallery: Gallery) -> bool:
+    return any(map(gallery.settled, gallery.sightings_of(sighting)))

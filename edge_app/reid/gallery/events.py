@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from edge_app.reid.matching.wide_view import WideView
+
 Note = Literal["mark", "removed", "dismiss", "clear"]
 
 
 class _Event(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
     time: float
 
@@ -29,6 +31,9 @@ class Sighted(_OfSighting):
     views: tuple[int, ...]  # in the record, sharpest first
     view_times: tuple[float, ...]
     companions: frozenset[int]
+    # Format 1 has neither of these, and had taken the clarity into the contrast.
+    clarity: float = 1.0
+    wide_views: tuple[WideView, ...] = Field(default=(), repr=False)
 
 
 class Numbered(_OfSighting):
@@ -45,6 +50,15 @@ class Matched(_OfSighting):
     polyp: int
     earlier: int  # that polyp's nearest sighting
     distance: float
+    reason: str = "it looks the same"  # which is all that format 1 knew
+    joined: int | None = None  # the number that it had, where all of that number's sightings have come over
+
+
+class Suggested(_OfSighting):
+    """The sighting is possibly that polyp, or with None no longer so. This is no claim, and changes no number."""
+
+    kind: Literal["suggested"] = "suggested"
+    polyp: int | None
 
 
 class Withdrawn(_OfSighting):
@@ -81,5 +95,6 @@ class Confirmed(_Event):
 
 
 Event = Annotated[
-    Sighted | Numbered | Matched | Withdrawn | Noted | Unnoted | Doubted | Confirmed, Field(discriminator="kind")
+    Sighted | Numbered | Matched | Suggested | Withdrawn | Noted | Unnoted | Doubted | Confirmed,
+    Field(discriminator="kind"),
 ]

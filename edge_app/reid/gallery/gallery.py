@@ -17,12 +17,12 @@ from edge_app.reid.gallery.events import (
     Noted,
     Numbered,
     Sighted,
+    Suggested,
     Unnoted,
     Withdrawn,
 )
 from edge_app.reid.matching.view import Vector
 
-RETURNS_KEPT = 3  # as exemplars, beside a polyp's first sighting
 MOST_POLYPS, MOST_SIGHTINGS = 500, 5000  # of one procedure
 
 Status = Literal["seen", "marked", "removed", "dismissed"]
@@ -32,19 +32,17 @@ AFTER_NOTE: dict[str, Status] = {"mark": "marked", "removed": "removed", "dismis
 @dataclass(eq=False)
 class Sighting:
     latest: Sighted
+    embedding: Vector = field(init=False)  # the same as its event has, for arithmetic
     polyp: int | None = None
     match: Matched | None = None
     matched_views: tuple[int, ...] = ()  # those that the match was made on
+    possibly: int | None = None  # a polyp that it may be
     rejected: bool = False
     corrections: list[tuple[float, int]] = field(default_factory=list)  # when it lost a number, and which
 
     @property
     def id(self) -> int:
         return self.latest.sighting
-
-    @property
-    def embedding(self) -> Vector:
-        return np.array(self.latest.embedding, np.float32)
 
     @property
     def reminder(self) -> bool:
@@ -55,9 +53,12 @@ class Sighting:
         return f"{'Reminder' if self.reminder else 'Polyp'} {self.polyp}"
 
 
-class Candidate(NamedTuple):
-    sighting: Sighting
-    distance: float
+class _Index(NamedTuple):
+    """For the cosine search: a row of `embeddings` for each ended sighting, and the group that it belongs to."""
+
+    groups: list[list[Sighting]]
+    owners: list[int]
+    embeddings: np.ndarray
 
 
 class Gallery:
@@ -68,7 +69,8 @@ class Gallery:
         self.doubts: list[float] = []  # the times before which it may have been another patient, in order
         self.last_number = self.last_view = 0
         self._statuses: dict[int | None, Status] | None = None
-        self._exemplars: tuple[list[Sighting], np.ndarray] | None = None
+        self._index: _Index | None = None
+        self.changes = 0  # events so far
         for event in events:
             self.apply(event)
 
@@ -79,8 +81,10 @@ class Gallery:
         return Changes(list(events))
 
     def apply(self, event: Event) -> None:
-        self._statuses = None
+        self._statuses, self.changes = None, self.changes + 1
         match event:
+            case Suggested():
+                self.sightings[event.sighting].possibly = event.polyp
             case Doubted():
                 insort(self.doubts, event.since)  # an undone confirmation brings back one that may not be the latest
             case Confirmed():
@@ -95,6 +99,7 @@ class Gallery:
     def _change_sighting(self, event: Sighted | Numbered | Matched | Withdrawn) -> None:
         if isinstance(event, Sighted):
             self.sightings.setdefault(event.sighting, Sighting(event)).latest = event
+            self.sightings[event.sighting].embedding = np.array(event.embedding, np.float32)
             self.last_view = max((self.last_view, *event.views))
         sighting = self.sightings[event.sighting]
         if isinstance(event, Numbered):
@@ -106,8 +111,10 @@ class Gallery:
         elif isinstance(event, Withdrawn):
             self._take_number(sighting, event.time)
             sighting.rejected = event.rejected
+        if not isinstance(event, Sighted):
+            sighting.possibly = None
         if sighting.latest.ended:
-            self._exemplars = None
+            self._index = None
 
     @property
     def full(self) -> bool:
@@ -138,26 +145,40 @@ class Gallery:
                 polyps[sighting.polyp].append(sighting)
         return dict(polyps)
 
-    def candidates(self, embedding: Vector) -> Iterator[Candidate]:
-        """Nearest first: each polyp by its nearest exemplar, and each undecided sighting, which may be one more."""
-        exemplars, embeddings = self._exemplars = self._exemplars or self._choose_exemplars()
-        distances = (1 - embeddings.reshape(-1, len(embedding)) @ embedding).clip(0)
-        given: set[int | None] = set()
-        for index in distances.argsort(kind="stable"):
-            if exemplars[index].polyp is None or exemplars[index].polyp not in given:
-                given.add(exemplars[index].polyp)
-                yield Candidate(exemplars[index], float(distances[index]))
+    def nearest(self, embedding: Vector) -> Iterator[list[Sighting]]:
+        """The ended sightings of each polyp, and each undecided one alone, in order of their least cosine distance."""
+        if self._index is None:
+            self._index = self._indexed()
+        groups, owners, embeddings = self._index
+        given: set[int] = set()
+        for row in np.argsort(-(embeddings.reshape(-1, len(embedding)) @ embedding), kind="stable").tolist():
+            if owners[row] not in given:
+                given.add(owners[row])
+                yield groups[owners[row]]
 
-    def _choose_exemplars(self) -> tuple[list[Sighting], np.ndarray]:
-        exemplars = []
+    def sightings_of(self, sighting: Sighting) -> list[Sighting]:
+        """All that share its number, the first first. An undecided sighting is on its own."""
+        if sighting.polyp is None:
+            return [sighting]
+        first = self.firsts[sighting.polyp]
+        return [first, *(other for other in self.sightings.values() if other.polyp == first.polyp and other != first)]
+
+    def _indexed(self) -> "_Index":
+        groups: list[list[Sighting]] = []
         for polyp, sightings in self.by_polyp().items():
             ended = [sighting for sighting in sightings if sighting.latest.ended and not sighting.reminder]
-            exemplars += ended if polyp is None else ended[:1] + ended[1:][-RETURNS_KEPT:]
-        return exemplars, np.array([sighting.embedding for sighting in exemplars], np.float32)
+            if polyp is None:
+                groups += [[sighting] for sighting in ended]
+            elif self.firsts[polyp] in ended:
+                groups.append(sorted(ended, key=lambda sighting: sighting.match is not None))
+        owners = [number for number, group in enumerate(groups) for _ in group]
+        return _Index(groups, owners, np.array([s.embedding for group in groups for s in group], np.float32))
 
     def _take_number(self, sighting: Sighting, time: float) -> None:
         if sighting.polyp is not None:
             sighting.corrections.append((time, sighting.polyp))
             if self.firsts[sighting.polyp] is sighting:
                 del self.firsts[sighting.polyp]
+                for other in self.sightings.values():
+                    other.possibly = None if other.possibly == sighting.polyp else other.possibly
         sighting.polyp, sighting.match, sighting.matched_views = None, None, ()

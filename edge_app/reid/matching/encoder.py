@@ -1,4 +1,4 @@
-"""From a box to a view's features, and from a buffer's views to one embedding."""
+"""From a box to a view's features and its wide view, and from a buffer's views to one embedding."""
 
 from functools import cache
 
@@ -9,11 +9,10 @@ from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import SLOTS
 from edge_app.reid.matching.view import Vector, View, unit
+from edge_app.reid.matching.wide_view import WideView, describe
 from edge_app.reid.scope.picture import Picture
 
 TYPICAL_WEIGHT = 0.05  # in patches: the bundle's typical mucosa only stands in where there is none
-# Two sightings' clarity, times this, is the share of the threshold `same` that they are allowed.
-ALLOWANCE = 1.5
 
 
 class Encoder:
@@ -21,8 +20,7 @@ class Encoder:
         self._encoder, self._fusion = models.runners["encoder"], models.runners["fusion"]
         self._context, self._share = models.bundle.manifest.context, models.bundle.manifest.mucosa.share
         self._typical = np.array(models.bundle.manifest.mucosa.typical, np.float32)
-        thresholds = models.bundle.manifest.thresholds
-        self._most_contrast = ALLOWANCE * thresholds.same / thresholds.contrast
+        self._patches = models.runners.get("patches")
 
     def features(self, frame: Frame, picture: Picture, box: Box) -> Later[Vector]:
         ordered = self._encoder.see(frame, picture.square(box, self._context), picture.mask)
@@ -38,10 +36,18 @@ class Encoder:
         """What a polyp shares with the wall beside it is the patient and the scope."""
         return unit(features - self._share * self._mucosa(views))
 
+    @property
+    def sees_wide(self) -> bool:
+        """A bundle of format 1 has no patch network."""
+        return self._patches is not None
+
+    def wide_view(self, frame: Frame, picture: Picture, box: Box) -> Later[WideView]:
+        assert self._patches
+        return describe(self._patches, frame, picture, box)
+
     def contrast(self, views: list[View]) -> float:
-        """The distance from the views to the mucosa around them, as far as it can be the polyp's doing."""
-        distance = 1 - float(unit(np.sum([view.features for view in views], 0)) @ unit(self._mucosa(views)))
-        return min(max(distance, 0.0), self._most_contrast * sum(view.clarity for view in views) / len(views))
+        """The distance from the views to the mucosa around them."""
+        return max(1 - float(unit(np.sum([view.features for view in views], 0)) @ unit(self._mucosa(views))), 0.0)
 
     def _mucosa(self, views: list[View]) -> np.ndarray:
         patches = [view.mucosa for view in views if view.mucosa is not None]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
+from edge_app.reid.matching.wide_view import WideView
 
 Vector = NDArray[np.float32]  # of length 1, so that 1 - a @ b is the cosine distance
 
@@ -19,6 +20,8 @@ class View:
     features: Vector
     mucosa: Vector | None = None  # the features of a plain patch in the same frame
     clarity: float = 1.0  # judged once it is kept
+    wide: WideView | None = None
+    released: bool = False  # the wide view has been cut to what the record may have
     image: Image | None = None  # for the record, where the frame may be stored
     id: int | None = None  # once the record has it
 

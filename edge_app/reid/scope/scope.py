@@ -44,13 +44,17 @@ class Scope:
         self.frozen = self.inside = False
         self.last_inside = self._surveyed = self._alive = -math.inf
         self.inside_thumbnail: Image | None = None
+        self.previous: tuple[float, Image] | None = None  # the survey before, if the latest frame was surveyed
         self._pinned = settings.picture
         self.size = (0, 0)
+        self.thumbnail: Image = np.zeros((0, 0, 3), np.uint8)  # of the latest survey
 
     def watch(self, frame: Frame) -> None:
+        self.previous = None
         if frame.size != self.size:
             self._start(frame)
         elif frame.time - self._surveyed >= SURVEY_SECONDS - 1e-3:
+            self.previous = self._surveyed, self.thumbnail
             self._survey(frame, frame.thumbnail())
         self.frozen = frame.time - self._alive >= FROZEN_SECONDS
 

@@ -6,20 +6,28 @@ import numpy as np
 
 from edge_app.frames.frame import Later
 from edge_app.inference.bundle import SLOTS
+from edge_app.reid.matching.compare import Appearance
 from edge_app.reid.matching.encoder import Encoder
+from edge_app.reid.matching.geometry import LEAST_PAIRS
+from edge_app.reid.matching.variety import most_varied
 from edge_app.reid.matching.view import Vector, View
+from edge_app.reid.tracking.clarity import Quality
 
 TWINS = 0.04  # views this close add nothing to each other
 SHARPER = 1.1
 BLURRED = 0.4  # of the sharpest view's sharpness
 OBSCURED = 0.3  # of the clearest view's clarity
+WIDE_VIEWS = 5
+NEW_LOOK = 0.08  # a view this far from all that have a wide view is worth one of its own
 
 
 @dataclass(eq=False)
 class TrackletBuffer:
     views: list[View] = field(default_factory=list)  # sharpest first
     embedding: Later[Vector] | None = None  # of these views; None until their fusion is ordered
-    _obscured: list[View] = field(default_factory=list)  # the last to be sifted out
+    wide: list[View] = field(default_factory=list)  # those with a wide view, oldest first. They need not be in `views`
+    well_seen: bool = False  # one of its views was clear, lit and whole
+    latest: View | None = None  # the last that was offered, kept or not
 
     @property
     def patches(self) -> int:
@@ -30,27 +38,50 @@ class TrackletBuffer:
         self.embedding = self.embedding or encoder.fuse(self.views)
         return self.embedding
 
+    def appearance(self, encoder: Encoder) -> Appearance:
+        clarity = sum(view.clarity for view in self.views) / len(self.views)
+        wide_views = tuple(view.wide for view in self.wide if view.wide)
+        return Appearance(self.fused(encoder)(), encoder.contrast(self.views), clarity, wide_views)
+
     def distance(self, view: View) -> float:
-        return min(1 - float(kept.features @ view.features) for kept in self.views + self._obscured)
+        """To the nearest view, or to the one just before it: a gradual change, however great, is the same polyp."""
+        return min(1 - float(other.features @ view.features) for other in (*self.views, self.latest) if other)
 
     def offer(self, view: View) -> bool:
         """Whether the view is kept."""
+        self.latest = view
         twins = [kept for kept in self.views if 1 - kept.features @ view.features < TWINS]
         if any(view.sharpness <= SHARPER * twin.sharpness for twin in twins):
             return False
         views = sorted([*(kept for kept in self.views if kept not in twins), view], key=lambda view: -view.sharpness)
         views = [kept for kept in views if kept.sharpness >= BLURRED * views[0].sharpness]
-        if len(views) > SLOTS:
-            features = np.stack([kept.features for kept in views])
-            likeness = np.where(np.tri(len(views), k=-1, dtype=bool), features @ features.T, -1)
-            del views[int(likeness.max(1).argmax())]  # the less sharp of the two that are most alike
+        views = [views[index] for index in most_varied(np.stack([kept.features for kept in views]), SLOTS)]
         if view in views:
             self.views, self.embedding = views, None
         return view in views
 
-    def sift(self) -> None:
-        """Clear views stand for the polyp, however long an instrument stays. It is still followed by the others."""
+    def settle(self, view: View, quality: Quality) -> None:
+        """Once a view that was kept, or given a wide view, has been looked at closely."""
+        view.clarity, self.well_seen = quality.clarity, self.well_seen or quality.good
+        self._sift()
+        self._add_wide(view)
+
+    def _sift(self) -> None:
+        """Clear views stand for the polyp, however long an instrument stays."""
         least = OBSCURED * max(view.clarity for view in self.views)
         if obscured := [view for view in self.views if view.clarity < least]:
             self.views = [view for view in self.views if view not in obscured]
-            self._obscured, self.embedding = obscured, None
+            self.embedding = None
+
+    def wants_wide(self, view: View) -> bool:
+        return all(1 - other.features @ view.features >= NEW_LOOK for other in self.wide)
+
+    def _add_wide(self, view: View) -> None:
+        """Unlike the fused views, these keep the poor looks too: a polyp often comes back as it left."""
+        if view.wide is None or len(view.wide) < LEAST_PAIRS:
+            return
+        earlier = sorted(self.wide, key=lambda other: -other.sharpness * other.clarity)
+        if len(earlier) >= WIDE_VIEWS:
+            varied = most_varied(np.stack([other.features for other in earlier]), WIDE_VIEWS - 1)
+            self.wide = [other for other in self.wide if earlier.index(other) in varied]
+        self.wide.append(view)

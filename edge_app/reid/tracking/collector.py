@@ -8,17 +8,19 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Glance, Image, Later
-from edge_app.frames.host import HostFrame
+from edge_app.frames.host import HostFrame, mask_part
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import View
+from edge_app.reid.matching.wide_view import WideView
 from edge_app.reid.scope.picture import Picture
 from edge_app.reid.scope.scope import Scope
-from edge_app.reid.tracking.clarity import clarity
+from edge_app.reid.tracking.buffer import TrackletBuffer
+from edge_app.reid.tracking.clarity import Quality, quality
 from edge_app.reid.tracking.detector import Detection
 from edge_app.reid.tracking.mucosa import patch
 from edge_app.reid.tracking.tracker import Tracklet
 
-VIEW_SECONDS = 0.1
+VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
 STORED_SIZE, REMINDER_SIZE = (192, 192), (360, 360)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
@@ -43,7 +45,7 @@ class ViewCollector:
             look, replaced = self._looks[found.box], False
             if tracklet and (self._in_time(frame, tracklet) or look.glimpse() @ tracklet.glimpse < JUMP):
                 self._due.add(found.box)
-                replaced = tracklet.buffer.distance(look.view()) > self._cut
+                replaced = self._replaced(frame, tracklet, look.view())
             confirmed.append(None if replaced else tracklet)
         return confirmed
 
@@ -53,8 +55,9 @@ class ViewCollector:
             if box in self._due or not tracklet.buffer.views:
                 look = self._looks[box]
                 tracklet.looked, tracklet.glimpse = frame.time, look.glimpse()
-                if tracklet.buffer.offer(look.view()):
-                    finishing.append(self._keep(frame, tracklet, look.view(), polyps))
+                kept, wide = tracklet.buffer.offer(look.view()), self._wants_wide(tracklet.buffer, look.view())
+                if kept or wide:
+                    finishing.append(self._complete(frame, tracklet.buffer, look.view(), polyps, wide))
         for finish in finishing:
             finish()
         self._looks = {}  # they hold the frame
@@ -63,34 +66,60 @@ class ViewCollector:
         glance, features = cache(frame.glance(box)), self._encoder.features(frame, self._picture(frame), box)
         return Look(lambda: _glimpse(glance()), cache(lambda: View(frame.time, box, glance().sharpness(), features())))
 
-    def _keep(self, frame: Frame, tracklet: Tracklet, view: View, polyps: list[Box]) -> Callable[[], None]:
-        """Orders what a kept view needs, and gives the function that reads it."""
+    def _replaced(self, frame: Frame, tracklet: Tracklet, view: View) -> bool:
+        if tracklet.buffer.distance(view) <= self._cut:
+            return False
+        # A poor view is far from everything, so it cannot outweigh the wall's motion.
+        return not tracklet.continued_by(view.box) or self._stored(frame, view)()[1].good
+
+    def _wants_wide(self, buffer: TrackletBuffer, view: View) -> bool:
+        """The record keeps wide views, so they come only from frames that may be stored."""
+        due = not buffer.wide or view.time - buffer.wide[-1].time >= WIDE_SECONDS - 1e-3
+        storable = self._scope.inside and self._scope.redaction is not None
+        return self._encoder.sees_wide and storable and due and buffer.wants_wide(view)
+
+    def _stored(self, frame: Frame, view: View) -> Later[tuple[Image, Quality]]:
+        """The view's image as the record would have it, though not yet redacted, and how good it is."""
         picture = self._picture(frame)
-        region = picture.square(view.box, STORED_CONTEXT)
-        plain = patch(self._scope.thumbnail, picture, [view.box, *polyps], tracklet.buffer)
+        image = cache(frame.order(region := picture.square(view.box, STORED_CONTEXT), STORED_SIZE))
+        return lambda: (image(), quality(image(), region, view.box, picture, view.sharpness))
+
+    def _complete(
+        self, frame: Frame, buffer: TrackletBuffer, view: View, polyps: list[Box], wide: bool
+    ) -> Callable[[], None]:
+        """Orders the rest of what a view needs, and gives the function that reads it."""
+        picture, kept = self._picture(frame), view in buffer.views
+        plain = patch(self._scope.thumbnail, picture, [view.box, *polyps], buffer) if kept else None
         mucosa = self._encoder.features(frame, picture, plain) if plain else None
+        wide_view = self._encoder.wide_view(frame, picture, view.box) if wide else None
         redaction = self._scope.redaction if self._scope.inside else None
-        image = frame.order(region, STORED_SIZE)
-        tracklet.buffer.fused(self._encoder)
+        stored = self._stored(frame, view)
+        buffer.fused(self._encoder)
 
         def finish() -> None:
             view.mucosa = mucosa() if mucosa else None
-            view.clarity = clarity(pixels := image(), region, picture, view.sharpness)
-            tracklet.buffer.sift()
-            if redaction and view in tracklet.buffer.views:
+            view.wide = wide_view() if wide_view else None
+            pixels, found = stored()
+            buffer.settle(view, found)
+            if redaction and view in buffer.views:
                 view.image = pixels
-                redaction.apply(pixels, region)
+                redaction.apply(pixels, picture.square(view.box, STORED_CONTEXT))
 
         return finish
 
-    def release(self, views: list[View], last_id: int) -> dict[int, Image]:
-        """Hands over the images that the record lacks, redacted again: by now the picture is better known."""
-        images = {}
-        for view in views:
-            if view.image is not None and (redaction := self._scope.redaction):
+    def release(self, buffer: TrackletBuffer, last_id: int) -> dict[int, Image]:
+        """Hands over the images that the record lacks. All is redacted again: by now the picture is better known."""
+        images: dict[int, Image] = {}
+        if (redaction := self._scope.redaction) is None:
+            return images
+        for view in buffer.views:
+            if view.image is not None:
                 redaction.apply(view.image, redaction.picture.square(view.box, STORED_CONTEXT))
                 view.id = last_id = last_id + 1
                 images[view.id], view.image = view.image, None
+        for view in buffer.wide:
+            if view.wide and not view.released:
+                view.wide, view.released = _within(view.wide, view.box, redaction.picture), True
         return images
 
     def whole_picture(self) -> Image | None:
@@ -115,3 +144,11 @@ def _glimpse(glance: Glance) -> np.ndarray:
     pixels = glance.glimpse.ravel().astype(np.float32)
     pixels -= pixels.mean()
     return np.asarray(pixels / (np.linalg.norm(pixels) + 1e-6))
+
+
+def _within(wide: WideView, polyp: Box, picture: Picture) -> WideView:
+    """Less the patches that lie outside the picture. `polyp` is the view's box in the frame."""
+    columns, rows = wide.places.astype(int).T
+    size = int(columns.max()) + 1, int(rows.max()) + 1
+    shown = mask_part(picture.mask, picture.screen, Box(0, 0, *size).carried(wide.polyp, polyp), size)
+    return wide.only(shown[rows, columns] > 0)

@@ -1,0 +1,33 @@
+"""The events that carry a decision out."""
+
+from typing import Any
+
+from edge_app.reid.gallery.decide import Candidate, Decision
+from edge_app.reid.gallery.events import Event, Matched, Numbered, Suggested, Withdrawn
+from edge_app.reid.gallery.gallery import Gallery, Sighting
+
+
+def events_of(decision: Decision, own: Sighting, gallery: Gallery, time: float) -> list[Event]:
+    """None, if the sighting already has that answer."""
+    if decision.answer == "new":
+        return [Numbered(time=time, sighting=own.id, polyp=gallery.last_number + 1)]
+    if decision.answer == "same" and decision.candidate:
+        return _joined(own, decision.candidate, decision.reason, gallery, time)
+    if decision.answer == "undecided" and own.match:
+        return [Withdrawn(time=time, sighting=own.id)]
+    possibly = decision.candidate.sighting.polyp if decision.candidate else None
+    return [] if possibly == own.possibly else [Suggested(time=time, sighting=own.id, polyp=possibly)]
+
+
+def _joined(own: Sighting, candidate: Candidate, reason: str, gallery: Gallery, time: float) -> list[Event]:
+    """Whichever of the two has no number, or the later one, takes the other's. So do all that share its number."""
+    stays, moves = sorted((own, candidate.sighting), key=lambda sighting: (sighting.polyp is None, sighting.polyp or 0))
+    assert stays.polyp
+    first, *returns = gallery.sightings_of(moves)
+    change: dict[str, Any] = {"time": time, "polyp": stays.polyp, "joined": moves.polyp}
+    distance = candidate.evidence.distance
+    # The first goes last, since the number is given up with it.
+    return [
+        *(sighting.match.model_copy(update=change) for sighting in returns if sighting.match),
+        Matched(sighting=first.id, earlier=stays.id, distance=distance, reason=reason, **change),
+    ]
