@@ -16,6 +16,7 @@ from edge_app.video.phantom import Phantom
 
 ROOT = Path(__file__).parents[1]
 STANDINS = ROOT / "tests/standins"
+FORMAT_1 = ROOT / "tests/formats/format-1/bundle"
 # Stretches of the phantom: polyp 1, polyp 2, polyp 1 from another angle, and plain wall.
 FIRST, OTHER, AGAIN, WALL = (50, 80), (170, 200), (290, 320), (120, 135)
 COMMAND = str(Path(sys.executable).with_name("polyp-reid"))

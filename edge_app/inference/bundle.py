@@ -100,7 +100,7 @@ class _Format1(Manifest):
         same, margin = 1 - old.same, min(old.margin / max(1 - old.same, 1e-3), 1)
         scores = Scores(same=same, new=1 - old.new, aligned=1, look=same, recent=0, margin=margin)
         thresholds = Thresholds(**old.model_dump(exclude={"new", "margin"}))
-        return Manifest(**dict(self) | {"thresholds": thresholds, "scores": scores})
+        return Manifest.model_validate(dict(self) | {"thresholds": thresholds, "scores": scores})
 
 
 class _Versioned(BaseModel):

@@ -1,6 +1,7 @@
 """The panel beside the picture: the polyp that matters now, above a strip of this procedure's polyps."""
 
 import math
+import textwrap
 from typing import NamedTuple
 
 import cv2
@@ -18,6 +19,7 @@ from edge_app.reid.gallery.gallery import Sighting
 
 WIDTH, HEIGHT = SIZE[0] - int(STAGE.width), int(STAGE.height)
 CARD, STRIP_TOP = 192, 276
+REASON_LETTERS = 12  # in a line beside the card's picture
 ROWS = 5
 SAID = {"seen": "", "marked": "FIND AGAIN", "removed": "removed"}
 
@@ -26,6 +28,7 @@ class Card(NamedTuple):
     title: str
     sighting: Sighting  # whose picture it shows
     caption: str
+    reason: str = ""
 
 
 def card_for(memory: Memory, highlighted: int | None) -> Card | None:
@@ -33,7 +36,13 @@ def card_for(memory: Memory, highlighted: int | None) -> Card | None:
     if matches and (match := max(matches, key=lambda sighting: sighting.id == highlighted).match):
         earlier = memory.gallery.sightings[match.earlier]
         ago = clock(memory.time - earlier.latest.end)
-        return Card(f"{earlier.name}, as seen before", earlier, f"at {clock(earlier.latest.start)}, {ago} ago")
+        title = (
+            f"{match.joined} is {earlier.name.lower()}: joined" if match.joined else f"{earlier.name}, as seen before"
+        )
+        return Card(title, earlier, f"at {clock(earlier.latest.start)}, {ago} ago", match.reason)
+    if unsure := [sighting for sighting in memory.in_view() if sighting.possibly]:
+        first = memory.gallery.firsts[max(unsure, key=lambda sighting: sighting.id == highlighted).possibly or 0]
+        return Card(f"Possibly {first.name.lower()}", first, f"as first seen, at {clock(first.latest.start)}")
     if lost := memory.lost():
         title = f"{lost.sighting.name if lost.sighting.polyp else 'Undecided polyp'} lost"
         return Card(title, lost.sighting, f"at the {lost.edge} edge" if lost.edge else "within the picture")
@@ -45,6 +54,8 @@ def draw_panel(memory: Memory, card: Card | None, highlighted: int | None) -> Im
     if card:
         write(panel, card.title, 12, 30, colour_of(card.sighting.polyp), 0.75)
         paste(panel, memory, card.sighting, Box.from_size(14, 42, CARD, CARD))
+        for line, words in enumerate(textwrap.wrap(card.reason, REASON_LETTERS)):
+            write(panel, words, CARD + 22, 64 + 26 * line, WHITE, 0.6)
         write(panel, card.caption, 12, 262, WHITE, 0.65)
     gallery = memory.gallery
     polyps = {polyp: seen for polyp, seen in gallery.by_polyp().items() if polyp and not memory.quiet(seen[0])}

@@ -12,6 +12,7 @@ from edge_app.overlay.ink import AMBER, BLACK, GREY, VERMILION, WHITE, fill, out
 from edge_app.overlay.memory import Lost, Memory
 from edge_app.overlay.panel import card_for, draw_panel
 from edge_app.overlay.scene import SIZE, STAGE, Scene
+from edge_app.reid.gallery.gallery import Sighting, Status
 from edge_app.reid.result import Shown
 from edge_app.reid.tracking.finder import Staged
 
@@ -91,9 +92,7 @@ class Renderer:
         polyp = sighting.polyp if sighting else None
         outline(canvas, box, colour_of(polyp), (2 if polyp else 1) * (2 if highlighted else 1))
         if sighting:
-            status = self._memory.gallery.status(polyp)
-            said = "seen again" if sighting.match and status != "removed" else "new" if status == "seen" else status
-            label = f"{polyp} {said}" if polyp else "undecided"
+            label = _label(sighting, self._memory.gallery.status(polyp))
             tag = _tag(box, text_width(label, 0.7) + 12, polyps)
             fill(canvas, tag, colour_of(polyp) if polyp else BLACK)
             write(canvas, label, tag.x0 + 6, tag.y1 - 8, BLACK if polyp else GREY, 0.7)
@@ -108,6 +107,17 @@ class Renderer:
         write(line[:, :1090], "  |  ".join(filter(None, parts)), 164, 32, WHITE if scene.message else AMBER, 0.7)
         if not scene.ended and scene.state not in ("waiting", "preparing", "maintenance"):
             write(line, f"{scene.record}  {clock(self._memory.time)}", 1100, 32, GREY, 0.65)
+
+
+def _label(sighting: Sighting, status: Status) -> str:
+    possibly = f"possibly {sighting.possibly}" if sighting.possibly else ""
+    if sighting.polyp is None:
+        return possibly or "undecided"
+    if sighting.match and status != "removed":
+        said = f"was {sighting.match.joined}" if sighting.match.joined else "seen again"
+    else:
+        said = "new" if status == "seen" else status
+    return ", ".join(filter(None, (f"{sighting.polyp} {said}", possibly)))
 
 
 def _tag(box: Box, width: float, polyps: list[Box]) -> Box:

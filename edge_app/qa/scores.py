@@ -1,4 +1,4 @@
-"""Each pair's evidence and decision, by the tower's own code, and its cosine by the methods that it is compared with."""
+"""Each pair's evidence and decision by the tower's own code, and its cosine by the methods it is compared with."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -18,7 +18,7 @@ from edge_app.frames.frame import Image
 from edge_app.frames.host import encode_image
 from edge_app.reid.gallery.events import Event
 
-FORMAT = 1
+FORMAT = 2  # format 1 has the same tables. Its events lack some fields, whose defaults hold for it
 SCHEMA = f"""
     BEGIN;
     PRAGMA user_version = {FORMAT};
@@ -93,6 +93,8 @@ def add_to_record(path: Path, about: About, events: Sequence[Event] = (), views:
     with _writing(path) as database, database:
         database.executemany("INSERT INTO views VALUES (?, ?)", views.items())
         database.executemany("INSERT INTO events (event) VALUES (?)", [(event.model_dump_json(),) for event in events])
+        if events:  # a procedure that an earlier version began may be going on
+            database.execute(f"PRAGMA user_version = {FORMAT}")
         database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (about.model_dump_json(),))
 
 

@@ -59,7 +59,14 @@ def _sighting(sighting: Sighting) -> dict[str, Any]:
         "start": round(sighting.latest.start, 3),
         "end": round(sighting.latest.end, 3),
         "match": match
-        and {"time": round(match.time, 3), "earlier": match.earlier, "distance": round(match.distance, 4)},
+        and {
+            "time": round(match.time, 3),
+            "earlier": match.earlier,
+            "distance": round(match.distance, 4),
+            "reason": match.reason,
+            "joined": match.joined,
+        },
+        "possibly": sighting.possibly,
         "rejected": sighting.rejected,
         "corrections": [{"time": round(time, 3), "was": polyp} for time, polyp in sighting.corrections],
     }

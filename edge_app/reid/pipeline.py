@@ -34,7 +34,7 @@ class Pipeline:
         self.on_cpu = models.backend == "cpu"
         self._finder, encoder = PolypFinder(models, scope), Encoder(models)
         self._tracker = Tracker(max(self.gallery.sightings, default=0))
-        self._collector = ViewCollector(encoder, scope, models.bundle.manifest.thresholds.cut)
+        self._collector = ViewCollector(encoder, scope, models.bundle.manifest.thresholds)
         self._identifier = Identifier(self.gallery, encoder, self._collector, models.bundle)
         self._controls = Controls(self._identifier, self._tracker, self._collector)
         self._time = absence.time if absence else 0.0

@@ -19,6 +19,7 @@ from edge_app.inference.backend import GOLDEN_TOLERANCE, cpu_models, golden_devi
 from edge_app.inference.bundle import COHORT, MANIFEST, Bundle, Manifest, Mucosa, Network, open_bundle
 from edge_app.qa.pair_set import read_pair_set
 from edge_app.qa.scores import decided
+from edge_app.reid.matching.compare import Evidence
 from edge_app.training import samples
 from edge_app.training.batches import Subjects
 from edge_app.training.bundling import Trained, seal, write_graphs
@@ -106,7 +107,7 @@ class Calibration:
         return seal(folder, manifest), {name: dict(list(lost.items())[:WORST_LAYERS]) for name, lost in losses.items()}
 
     def _tried(self, bundle: Bundle, trial: Trial) -> dict[str, Any]:
-        auc, refusals, tried = dict[str, float](), [], []
+        auc, refusals, tried = dict[str, float](), list[str](), list[list[Evidence | None]]()
         for graph in ("cpu", "tensorrt"):
             models = cpu_models(bundle, graph)
             int8, fp32 = trial.evidence(models, fp32_too=not tried)

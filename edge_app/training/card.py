@@ -43,7 +43,8 @@ def model_card(found: dict[str, Any], plan: Plan, start: Bundle) -> str:
     return f"""# Model card
 
 These networks were trained, starting from {origin}: {trained}. They learnt from {found["segments"]} segments of
-{found["procedures"]} procedures, which the cohort is made from too. The others are those of the bundle below, or else the shipped ones.
+{found["procedures"]} procedures, which the cohort is made from too.
+The others are those of the bundle below, or else the shipped ones.
 
 ## Calibration
 

@@ -63,7 +63,7 @@ def instrument(image: Image, rng: Generator, reach: float = 1) -> Image:
 def lettering(image: Image, rng: Generator) -> Image:
     hidden, scale = np.zeros(image.shape[:2], np.uint8), rng.uniform(0.3, 1.1)
     left, top = (image.shape[1::-1] * rng.uniform(0, 0.8, 2)).astype(int).tolist()
-    font, thickness = int(rng.integers(5)), int(rng.integers(1, 2 + 3 * scale))
+    font, thickness = int(rng.integers(5)), int(rng.integers(1, int(2 + 3 * scale)))
     for line in range(rng.integers(1, 4)):
         text = "".join(rng.choice(CHARACTERS, rng.integers(3, 12)))
         cv2.putText(hidden, text, (left, top + round(32 * scale * line)), font, scale, (255,), thickness)

@@ -19,10 +19,11 @@ class Teacher(nn.Module):
     def __init__(self, name: str, blocks: int) -> None:
         super().__init__()
         try:
-            self.network: Any = timm.create_model(name, pretrained=True, img_size=SIDE)
+            network: Any = timm.create_model(name, pretrained=True, img_size=SIDE)
         except Exception as error:  # timm and the hub's client share no narrower base
             raise InputError(f"The teacher {name} cannot be loaded: {error}") from error
-        self.network.blocks = self.network.blocks[:blocks]
+        network.blocks = network.blocks[:blocks]
+        self.network: Any = network
         self.whiten: nn.Module = nn.Identity()
         self.eval().requires_grad_(False)
 

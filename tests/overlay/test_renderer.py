@@ -7,7 +7,7 @@ from edge_app.overlay.memory import Memory
 from edge_app.overlay.panel import card_for
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import STAGE, Scene
-from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted
+from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted, Suggested
 from edge_app.reid.result import FrameResult, Shown
 from edge_app.reid.scope.picture import Picture
 from edge_app.reid.scope.redaction import Redaction
@@ -82,7 +82,7 @@ def test_a_lost_polyp_shows_where_it_left(box, caption):
     results, memory = [result(0, [box], numbered(1)), result(0.1, [box]), result(1)], Memory()
     for one in results:
         memory.follow(one)
-    assert card_for(memory, None)[::2] == ("Polyp 1 lost", caption)
+    assert card_for(memory, None)[:3:2] == ("Polyp 1 lost", caption)
     assert (pixels(drawn(*results)[Box(*box).slices()], colour_of(1)) > 400) == (box != MIDDLE)
 
 
@@ -91,7 +91,29 @@ def test_a_match_shows_the_earlier_view_and_when():
     results, memory = [result(1, events=numbered(2)), result(126, [MIDDLE], [sighted(1, 125), match])], Memory()
     for one in results:
         memory.follow(one)
-    assert card_for(memory, 1)[::2] == ("Polyp 2, as seen before", "at 0:00, 2:05 ago")
+    assert card_for(memory, 1)[:3:2] == ("Polyp 2, as seen before", "at 0:00, 2:05 ago")
+    assert pixels(drawn(*results), (102, 102, 102)) > 180**2
+
+
+@pytest.mark.parametrize(
+    ("events", "title", "reason"),
+    [
+        ([Suggested(time=9, sighting=1, polyp=2)], "Possibly polyp 2", ""),
+        (
+            [
+                Numbered(time=9, sighting=1, polyp=3),
+                Matched(time=9, sighting=1, polyp=2, earlier=2, distance=0.1, reason="its surface matches", joined=3),
+            ],
+            "3 is polyp 2: joined",
+            "its surface matches",
+        ),
+    ],
+)
+def test_a_possible_match_and_a_join_show_the_earlier_polyps_view(events, title, reason):
+    results, memory = [result(1, events=numbered(2)), result(9, [MIDDLE], [sighted(1, 8), *events])], Memory()
+    for one in results:
+        memory.follow(one)
+    assert (card_for(memory, 1).title, card_for(memory, 1).reason) == (title, reason)
     assert pixels(drawn(*results), (102, 102, 102)) > 180**2
 
 

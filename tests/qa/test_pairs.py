@@ -2,6 +2,7 @@ import csv
 import datetime
 import json
 from importlib.util import find_spec
+from itertools import product
 from xml.etree import ElementTree
 
 import cv2
@@ -49,12 +50,13 @@ def write_segments(folder, video=None):
 def test_scores_follow_the_pairs_and_names_stay_text(tmp_path, recording, in_video):
     write_segments(tmp_path, recording if in_video else None)
     rows, result = scored(tmp_path)
-    assert [row[:3] + row[4:] for row in rows] == [
+    assert [row[:3] + row[4:5] for row in rows] == [
         ["segment_a", "segment_b", "label", "decision"],
         ["<b>", "007", "0", "different"],
         ["007", "'=1+1", "1", "same"],
     ]
-    assert float(rows[2][3]) <= result["thresholds"]["same"] < result["thresholds"]["new"] <= float(rows[1][3])
+    assert (rows[0][3], rows[0][5:], float(rows[2][3]) < float(rows[1][3])) == ("distance", ["score"], True)
+    assert float(rows[2][5]) >= result["thresholds"]["same"] > result["thresholds"]["new"] >= float(rows[1][5])
     assert result["auc"] == 1
 
 
@@ -75,7 +77,7 @@ def test_the_page_has_the_verdict_first_and_prints(tmp_path, open_page):
     pairs = header + "<b>,007,no,0,A,B\n007,=1+1,yes,1,A,\n<b>,=1+1,unsure,?,A,\n"
     rows, result = scored(tmp_path, pairs, "--ablate")
     assert (rows[3][2], result["unsure_pairs"], result["kappa"]["rater_1_and_rater_2"]["value"]) == ("unsure", 1, 1)
-    assert len(result["comparisons"]) == 6
+    assert len(result["comparisons"]) == 7
     page = open_page(tmp_path / "out/report.html")
     assert page.locator("h2").all_inner_texts()[:2] == ["The device: passed", "The model: passed"]
     assert (page.locator("svg polyline").count(), page.locator("svg .threshold").count()) == (4, 2)
@@ -102,7 +104,7 @@ def with_changed_manifest(bundle, change):
 def test_always_undecided_fails_and_against_lists_what_changed(tmp_path, bundle_copy):
     write_segments(tmp_path)
     scored(tmp_path)
-    with_changed_manifest(bundle_copy, lambda manifest: manifest["thresholds"].update(same=0))
+    with_changed_manifest(bundle_copy, lambda manifest: manifest["scores"].update(same=999, look=999))
     _, result = scored(tmp_path, PAIRS, "--bundle", bundle_copy, "--against", tmp_path / "out", status=1, out="later")
     assert (failed(result), result["comparisons"]["earlier"]["auc_lead"]["value"]) == ({"true_same"}, 0)
     changed = {"segment_a": "007", "segment_b": "=1+1", "label": 1, "earlier": "same", "now": "undecided"}
@@ -112,11 +114,19 @@ def test_always_undecided_fails_and_against_lists_what_changed(tmp_path, bundle_
     )
 
 
-@pytest.mark.parametrize("graphs", [["cpu"], GRAPHS])
-def test_scrambled_encoder_weights_fail_both_verdicts(tmp_path, bundle_copy, graphs):
+def test_a_result_without_the_score_column_is_compared_by_its_distances(tmp_path):
     write_segments(tmp_path)
-    for graph in graphs:
-        model = onnx.load(path := bundle_copy / f"encoder.{graph}.onnx")
+    (earlier := tmp_path / "earlier.csv").write_text(
+        "segment_a,segment_b,label,distance,decision\n<b>,007,0,0.2,same\n007,=1+1,1,0.7,different\n"
+    )
+    assert scored(tmp_path, PAIRS, "--against", earlier)[1]["comparisons"]["earlier"]["auc"]["value"] == 0
+
+
+@pytest.mark.parametrize("graphs", [["cpu"], GRAPHS])
+def test_scrambled_weights_fail_both_verdicts(tmp_path, bundle_copy, graphs):
+    write_segments(tmp_path)
+    for network, graph in product(("encoder", "patches"), graphs):
+        model = onnx.load(path := bundle_copy / f"{network}.{graph}.onnx")
         for tensor in model.graph.initializer:
             if len(tensor.dims) == 4:
                 weights = onnx.numpy_helper.to_array(tensor)
@@ -159,7 +169,7 @@ def test_a_workbook_of_stretches_in_frames_and_times(tmp_path, recording):
     (tmp_path / "limits.yaml").write_text("device: {least_fps: 0.1, most_distance_error: 0.2}")
     polyp_reid("qa", "pairs", tmp_path / "pairs.xlsx", "--limits", tmp_path / "limits.yaml", "--out", tmp_path)
     rows = list(csv.reader((tmp_path / "scores.csv").read_text().splitlines()))[1:]
-    assert [row[:3] + row[4:] for row in rows] == [
+    assert [row[:3] + row[4:5] for row in rows] == [
         ["007", "b", "1", "same"],
         ["b", "é", "0", "different"],
         ["b", "two", "0", "undecided"],

@@ -34,11 +34,11 @@ def test_the_figures_equal_the_reference_tools(shared, tmp_path):
         for name, rows in zip(("truth", "tracks"), muddle(seed), strict=True):
             files.append(tmp_path / f"{name}{seed}.txt")
             files[-1].write_text("".join(map(mot_line, rows)))
-    wanted = json.loads(subprocess.check_output([sys.executable, shared / "tools/score_identity.py", *files]))
+    wanted = json.loads(subprocess.check_output([sys.executable, shared / "tools/score_identity.py", "--all", *files]))
     polyp_reid("qa", "track", *files, "--out", tmp_path / "out")
     result = read_json(tmp_path / "out/result.json")
     assert {name: result[name] for name in wanted} == wanted
-    assert all(wanted.values())
+    assert all(value for name, value in wanted.items() if name != "polyps_unnumbered")
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -51,6 +51,14 @@ def test_idf1_equals_motmetrics(seed):
         reference.update([true.id], [row.id for row in shown], [distances])
     wanted = motmetrics.metrics.create().compute(reference, metrics=["idf1"])["idf1"][0]
     assert tally(truth, tracks, None, 30).figures()["idf1"] == pytest.approx(wanted, abs=1e-6)
+
+
+def test_a_polyp_that_only_ever_shows_anothers_number_counts_as_unnumbered():
+    box = Box(0, 0, 9, 9)
+    truth = [MotRow(frame, 1 + frame // 100, box, 1) for frame in (1, 2, 3, 100)]
+    tracks = [MotRow(frame, id, box, 1) for frame, id in ((1, -1), (2, 7), (3, 7), (100, 7))]
+    figures = tally(truth, tracks, None, 30).figures()
+    assert (figures["frames_numbered"], figures["polyps_unnumbered"]) == (0.5, 0.5)
 
 
 def test_false_numbers_are_counted_against_the_minutes_without_a_polyp():

@@ -1,15 +1,19 @@
 """The real core behind toy networks, which are quick and do as they are told: a polyp is its colour."""
 
+from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
-from edge_app.inference.bundle import SLOTS, Mucosa
+from edge_app.inference.bundle import SLOTS, Mucosa, open_bundle
 from edge_app.reid.gallery.events import Numbered, Sighted
 from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.clarity import Quality
+from tests.support import FORMAT_1
 
 SIZE = (96, 32)
 PLACES = [Box.from_size(4 + 32 * place, 12, 8, 8) for place in range(3)]
@@ -17,7 +21,7 @@ WALLS = np.random.default_rng(0).integers(0, 40, (7, SIZE[1], SIZE[0], 3), np.ui
 
 
 def painted(time, angles):
-    """For each place, None or the angle of its polyp's features. With the shipped thresholds, 55 degrees is "same"."""
+    """For each place, None or the angle of its polyp's features. By the toys' thresholds, 55 degrees is "same"."""
     image = WALLS[round(10 * time) % len(WALLS)].copy()
     for box, angle in zip(PLACES, angles, strict=False):
         if angle is not None:
@@ -50,10 +54,27 @@ class Fusion:
         return lambda: {"embedding": inputs["slots"].sum(1) + np.array([0, 0, 1e-3])}
 
 
-def toy_models(bundle):
-    changes = {"detector_size": SIZE, "mucosa": Mucosa(share=0, typical=[0, 0, 1])}
-    runners = {"detector": Detector(), "encoder": Encoder(), "fusion": Fusion()}
+class Patches:
+    """Polyps within the same 30 degrees lie on the same wall."""
+
+    def see(self, frame, box, mask):
+        shown = (centre(frame, place) for place in PLACES if place.within(box).area == place.area)
+        wall = np.random.default_rng(int(next(shown)[1]) // 15).normal(size=(1, 4, 4, 32))
+        return lambda: {"descriptors": wall, "tissue": np.ones((1, 4, 4))}
+
+
+def toy_models():
+    """With a bundle of format 1 the score is the cosine, which the angles give."""
+    bundle, changes = open_bundle(FORMAT_1), {"detector_size": SIZE, "mucosa": Mucosa(share=0, typical=[0, 0, 1])}
+    runners = {"detector": Detector(), "encoder": Encoder(), "fusion": Fusion(), "patches": Patches()}
     return Models(replace(bundle, manifest=bundle.manifest.model_copy(update=changes)), "cpu", runners)
+
+
+@contextmanager
+def seen_clearly():
+    """A painted square would count as obscured."""
+    with patch("edge_app.reid.tracking.collector.quality", lambda *_: Quality(1.0, good=True)):
+        yield
 
 
 def whole_scope():

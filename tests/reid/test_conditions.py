@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -9,9 +10,9 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame, read_image
-from edge_app.reid.gallery.decide import Question, answer
-from edge_app.reid.gallery.events import Sighted
-from edge_app.reid.gallery.gallery import Gallery
+from edge_app.reid.gallery.decide import History, judge
+from edge_app.reid.gallery.exemplars import appearance_of
+from edge_app.reid.matching.compare import Comparer
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.detector import Detection
@@ -72,15 +73,15 @@ def segments(shared):
 
 
 def seen_alone(models, views):
-    """The events of a procedure with this one sighting, whose box stays where it is."""
+    """How the core remembers them as one sighting, whose box stays where it is."""
     size, middle = views[0][0].shape[1::-1], views[0][1]
     moves = [np.column_stack([np.eye(2), np.subtract(middle.centre, box.centre)]) for _, box in views]
     scenes = [
         (cv2.warpAffine(image, move, size), Box.around(*middle.centre, box.width, box.height))
         for (image, box), move in zip(views, moves, strict=True)
     ]
-    _, results = played(models, [scenes[0]] * 2 + scenes + [None], 0.2)
-    return [event for result in results for event in result.events]
+    gallery, _ = played(models, [scenes[0]] * 2 + scenes + [None], 0.25)
+    return appearance_of(max(gallery.sightings.values(), key=lambda sighting: len(sighting.latest.wide_views)))
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -89,16 +90,11 @@ def test_different_real_polyps_under_one_condition_are_not_the_same(models, segm
         name: seen_alone(models, [(CONDITIONS[condition](image, box), box) for image, box in views])
         for name, views in segments.items()
     }
-    wrong = []
-    for name, events in seen.items():
-        earlier = Gallery(events)
-        for other in (other for other in seen if other[:-2] > name[:-2]):
-            last = [event for event in seen[other] if isinstance(event, Sighted)][-1]
-            question = Question(99, 0.5, np.array(last.embedding, np.float32), last.contrast, {})
-            events = answer(question, earlier, models.bundle.manifest.thresholds, 9)
-            wrong.append(any(hasattr(event, "earlier") for event in events))
-    assert len(wrong) > 1000
-    assert np.mean(wrong) <= 0.01
+    comparer, manifest = Comparer(models.bundle.cohort), models.bundle.manifest
+    evidence = [comparer.compare(seen[a], seen[b]) for a, b in combinations(seen, 2) if a[:-2] != b[:-2]]
+    assert len(evidence) > 1000
+    for history, most in ((History(), 0.01), (History(seconds_lost=1), 0.02)):
+        assert np.mean([judge(found, history, manifest).answer == "same" for found in evidence]) <= most
 
 
 def stretch(bounds, look=lambda image, _: image):

@@ -9,12 +9,18 @@ from edge_app.reid.controls.commands import Action, Command, RefusedError
 from edge_app.reid.controls.controls import MOST_UNDONE
 from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery
 from edge_app.reid.pipeline import Pipeline
-from tests.reid.painted import crowd, painted, toy_models, whole_scope
+from tests.reid.painted import crowd, painted, seen_clearly, toy_models, whole_scope
+
+
+@pytest.fixture(autouse=True)
+def clear_views():
+    with seen_clearly():
+        yield
 
 
 class Room:
-    def __init__(self, models, events=()):
-        self.core, self.time = Pipeline(toy_models(models.bundle), whole_scope(), gallery=Gallery(events)), 0.0
+    def __init__(self, events=()):
+        self.core, self.time = Pipeline(toy_models(), whole_scope(), gallery=Gallery(events)), 0.0
 
     def visit(self, angle):
         self.core.tick(self.time)
@@ -28,8 +34,8 @@ class Room:
 
 
 @pytest.mark.parametrize(("polyps", "undecided"), [(MOST_POLYPS - 2, 0), (0, MOST_SIGHTINGS - 3)])
-def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(models, polyps, undecided):
-    room = Room(models, crowd(np.array([0, 0, 1]), polyps, undecided))
+def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(polyps, undecided):
+    room = Room(crowd(np.array([0, 0, 1]), polyps, undecided))
     gallery, about = room.core.gallery, About(bundle="", backend="", ending="complete", frames_inside=1)
     assert ([room.visit(0), room.visit(0)], notices(about, gallery)) == ([polyps + 1] * 2, [])
     assert [room.visit(180), room.visit(0), room.visit(90)] == [polyps + 2, None, None]
@@ -44,8 +50,8 @@ def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(models, polyps, 
     assert len(gallery.sightings) == polyps + undecided + 3
 
 
-def test_only_so_many_commands_can_be_undone(models):
-    room = Room(models)
+def test_only_so_many_commands_can_be_undone():
+    room = Room()
     for action in ["pause"] * (MOST_UNDONE + 2) + ["undo"] * MOST_UNDONE:
         room.press(action)
     with pytest.raises(RefusedError, match="Nothing to undo"):

@@ -1,9 +1,7 @@
 """Any sequence of frames, gaps, presses and crashes, through the tower's lifecycle and the real core."""
 
-from collections import Counter
 from itertools import combinations
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 from hypothesis import example, given
@@ -15,12 +13,13 @@ from edge_app.record.report import report
 from edge_app.record.store import Record, jpegs
 from edge_app.reid.controls.commands import Action, Command, RefusedError
 from edge_app.reid.gallery.events import Confirmed, Doubted, Event, Matched, Sighted
-from edge_app.reid.gallery.gallery import RETURNS_KEPT, Gallery
+from edge_app.reid.gallery.exemplars import EXEMPLARS, exemplars
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.scope.absence import DOUBT_SECONDS
 from edge_app.tower.lifecycle import Lifecycle
 from edge_app.tower.recovery import Recovered
 from tests.properties import examples
-from tests.reid.painted import painted, toy_models, whole_scope
+from tests.reid.painted import painted, seen_clearly, toy_models, whole_scope
 
 EVENTS = TypeAdapter(list[Event])
 
@@ -59,7 +58,7 @@ class Room:
             self.together |= set(combinations([shown.sighting for shown in result.shown], 2))
             self._note_absence(result.events)
             for match in (event for event in result.events if isinstance(event, Matched)):
-                assert before.get(match.polyp) != "removed"
+                assert before.get(match.polyp) not in (("removed", "dismissed") if match.joined else ("removed",))
             kept = {polyp: status for polyp, status in before.items() if status != "seen"}
             assert kept.items() <= self._statuses().items(), "only a person changes a status"
             self.check()
@@ -83,7 +82,7 @@ class Room:
             elif undone == "confirm":
                 self.absences = sorted([*self.absences, what])
         elif action == "reject":
-            (sighting,) = (id for id, polyp in self._numbers().items() if polyp != numbers[id])
+            sighting = self.gallery.firsts[self.gallery.last_number].id
             self.split[sighting] = numbers[sighting]
             self.undoable.append((action, sighting))
         elif action not in ("next", "end"):
@@ -113,20 +112,25 @@ class Room:
             assert len(sighting.latest.views) <= SLOTS
             if sighting.polyp:
                 first = gallery.firsts[sighting.polyp].latest.start
-                assert not any(first < since <= sighting.latest.start for since in self.absences), "another patient"
+                assert all((first < since) == (sighting.latest.start < since) for since in self.absences), "a patient"
+            if sighting.match:
+                assert gallery.sightings[sighting.match.earlier].polyp == sighting.polyp, "it rests on another polyp"
 
     def finish(self):
         """The record gives the gallery that the core has, and a report."""
         record = self._record()
         live, replayed = (
-            [(vars(s), gallery.status(s.polyp), gallery.in_doubt(s)) for s in gallery.sightings.values()]
+            [
+                (vars(s) | {"embedding": s.embedding.tolist()}, gallery.status(s.polyp), gallery.in_doubt(s))
+                for s in gallery.sightings.values()
+            ]
             for gallery in (self.gallery, Gallery(record.events))
         )
         assert live == replayed
         assert all(set(event.views) <= self.views.keys() for event in self.events if isinstance(event, Sighted))
         assert report(record)
-        exemplars = Counter(sighting.polyp for sighting in self.gallery._choose_exemplars()[0] if sighting.polyp)
-        assert max(exemplars.values(), default=0) <= 1 + RETURNS_KEPT
+        for first in self.gallery.firsts.values():
+            assert sum(len(kept.wide_views) for _, kept in exemplars(self.gallery.sightings_of(first))) <= EXEMPLARS
 
     def play(self, script):
         for verb, *arguments in script:
@@ -180,9 +184,9 @@ GLIMPSED_BETWEEN_TWO_ABSENCES = [look(0), ("wait", 31), look(180), ("wait", 31),
 
 
 @pytest.fixture(scope="module")
-def toys(models):
-    with patch("edge_app.reid.tracking.collector.clarity", lambda *_: 1.0):  # a painted square would count as obscured
-        yield toy_models(models.bundle)
+def toys():
+    with seen_clearly():
+        yield toy_models()
 
 
 def test_the_opening_ends_on_a_match(toys):

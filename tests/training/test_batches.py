@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from edge_app.frames.box import Box
+from edge_app.reid.matching.compare import Evidence
+from edge_app.reid.matching.geometry import Alignment
 from edge_app.training.batches import Subject, Subjects, stretches
-from edge_app.training.detector import scene
+from edge_app.training.scenes import scene
 from edge_app.training.segments import Segment, Shot, held_out, read_segments
 from edge_app.training.stills import Still, jpeg_of
 from edge_app.training.thresholds import ThresholdRecipe, set_thresholds
+from edge_app.training.wide_views import lesson
 
 STILL = Still(jpeg_of(np.full((200, 260, 3), (180, 90, 70), np.uint8)), [Box(70, 50, 131, 111)])
 
@@ -86,15 +89,37 @@ def test_boxes_follow_their_polyp_through_augmentation():
     assert np.quantile(overlaps, 0.1) > 0.8
 
 
+def evidence(scores):
+    return [Evidence(score, 1 / score, score, 1, 1, Alignment(onto=score)) for score in scores]
+
+
 @pytest.mark.parametrize(
-    ("together", "same"),
+    ("scores", "together", "same"),
     [
-        pytest.param([], 0.209, id="10 of 1000 different pairs"),
-        pytest.param([0.15, 0.5], 0.149, id="none of a few that were seen together"),
-        pytest.param([0.1, 0.18, *[0.5] * 28], 0.179, id="1 of 30 of those"),
+        # From the top 5%, which start at 950.05 and exceed that by 25.45 on average: 950.05 + 25.45 ln 5.
+        pytest.param(range(1, 1001), [], 991.010, id="where the tail would leave 1%"),
+        pytest.param([1] * 980 + [50] * 20, [], 50.001, id="above a cluster that the tail does not foresee"),
+        pytest.param(range(1, 1001), [2000, 5], 2000.001, id="none of a few that were seen together"),
+        pytest.param(range(1, 1001), [3000, 2000, *[5] * 28], 2000.001, id="1 of 30 of those"),
     ],
 )
-def test_thresholds_worked_out_by_hand(together, same):
-    recipe = ThresholdRecipe(false_same=0.01, together=4, undecided=1)
-    thresholds = set_thresholds(np.arange(200, 1200) / 1000, np.array(together), recipe)
-    assert (thresholds.same, thresholds.new) == (same, 2 * same)
+def test_thresholds_worked_out_by_hand(scores, together, same):
+    recipe = ThresholdRecipe(false_same=0.01, together=4, undecided=0.5)
+    _, found = set_thresholds(evidence(scores), evidence(together), recipe)
+    assert (found.same, found.new) == (same, np.median(scores))
+
+
+def test_a_lessons_patches_lie_where_it_says_and_clutter_is_no_tissue():
+    rng = np.random.default_rng(0)
+    image = np.full((352, 440, 3), 150, np.uint8)
+    image[..., 1] = cv2.resize(rng.integers(20, 220, (8, 10), np.uint8), (440, 352), interpolation=cv2.INTER_CUBIC)
+    agreement, tissue = [], []
+    for _ in range(30):
+        clean, looks, places, shown = lesson(Still(jpeg_of(image), []), 256, rng)
+        known = shown[0] & (abs(places[0]) < 0.95).all(-1)
+        taught = cv2.remap(clean[..., 1], (places[0] + 1) * len(clean) / 2, None, cv2.INTER_LINEAR)
+        seen = cv2.resize(looks[0][..., 1], known.shape, interpolation=cv2.INTER_AREA)
+        agreement.append(np.corrcoef(taught[known], seen[known])[0, 1])
+        tissue.append(shown.mean())
+    assert np.median(agreement) > 0.85
+    assert 0.6 < np.mean(tissue) < 0.95

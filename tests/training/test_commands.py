@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from calibration.learns import BACKBONE, stitch
-from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
+from edge_app.inference.bundle import DEFAULT_BUNDLE, NETWORKS, open_bundle
 from edge_app.training.weights import WEIGHTS, load_networks, save_networks
-from tests.support import COMMAND, ROOT, polyp_reid, read_json
+from tests.support import COMMAND, FORMAT_1, ROOT, polyp_reid, read_json
 
 RECIPE = {
     "validation": 0.3,
@@ -27,6 +27,7 @@ RECIPE = {
     "encoder": {"steps": 10, "batch": 16, "learning_rate": 1e-5},
     "whitening": {"subjects": 40},
     "fusion": {"steps": 10},
+    "patches": {"steps": 3, "batch": 2, "learning_rate": 1e-5},
     "calibration": {"samples": 32},
 }
 
@@ -76,7 +77,7 @@ def test_videos_alone_make_a_bundle_that_the_product_runs(site, trained, recordi
     assert (found["false_same"], different["same"] <= 0.02 * different["pairs"]) == (0.02, True)
     assert found["thresholds"] == bundle.manifest.thresholds.model_dump()
     assert next(iter(found["layers"]["encoder"])) in said
-    assert f"same {bundle.manifest.thresholds.same}" in (bundle.folder / "MODEL_CARD.md").read_text()
+    assert f"{bundle.manifest.scores.same} for same" in (bundle.folder / "MODEL_CARD.md").read_text()
     assert (changed(bundle.folder, "detector"), "backbone" in changed(bundle.folder, "encoder")) == (set(), True)
     done = polyp_reid("run", recording, "--bundle", bundle.folder, "--out", tmp_path / "out")
     assert "Frames: 474" in done.stdout and "Polyps: 0" not in done.stdout
@@ -128,6 +129,25 @@ def test_with_photographs_everything_starts_from_the_backbone(shared, site, tmp_
     more = ["--backbone", BACKBONE, "--boxes", site / "boxes.json", "--photographs", tmp_path / "labels.csv"]
     polyp_reid(*train(site, tmp_path, *more))
     assert {"backbone", "inside"} < changed(tmp_path, "detector")
+
+
+def test_one_network_is_trained_alone_and_a_name_that_is_none_is_refused(site, tmp_path):
+    polyp_reid(*train(site, tmp_path, "--network", "patches"))
+    assert [name for name in NETWORKS if changed(tmp_path, name)] == ["patches"]
+    assert "one of detector," in polyp_reid(*train(site, tmp_path, "--network", "pathces"), status=2).stderr
+    assert "fusion too" in polyp_reid(*train(site, tmp_path, "--network", "encoder"), status=2).stderr
+
+
+def test_a_sites_bundle_of_format_1_is_fine_tuned_into_one_with_the_shipped_patch_network(site, tmp_path):
+    # The stored one has no weights to train from, so it is given those that a bundle of that format had.
+    old = Path(shutil.copytree(FORMAT_1, tmp_path / "old"))
+    tensors = {key: value for key, value in load_file(DEFAULT_BUNDLE / WEIGHTS).items() if "patches." not in key}
+    save_file(tensors, old / WEIGHTS, {"backbones": f"{BACKBONE} {BACKBONE}"})
+    polyp_reid(*train(site, tmp_path / "trained", "--bundle", old))
+    polyp_reid("calibrate", tmp_path / "trained", "--out", tmp_path / "new")
+    new, shipped = open_bundle(tmp_path / "new").manifest, open_bundle().manifest
+    assert (new.format, new.files["patches.cpu.onnx"]) == (2, shipped.files["patches.cpu.onnx"])
+    assert new.files["detector.cpu.onnx"] == open_bundle(old).manifest.files["detector.cpu.onnx"]
 
 
 def test_two_processes_learn_exactly_what_one_learns_from_the_whole_batch(tmp_path):

@@ -47,7 +47,7 @@ def test_the_shipped_weights_give_the_shipped_graphs_outputs(name, models):
     network = getattr(load_networks(folder, models.bundle.manifest.detector_size), name)
     with np.load(folder / GOLDEN) as golden, torch.no_grad():
         outputs = network(*(torch.from_numpy(golden[f"{name}.{key}"]) for key in models.runners[name].shapes))
-        for key, output in zip(OUTPUTS[name], outputs if name == "detector" else [outputs], strict=True):
+        for key, output in zip(OUTPUTS[name], outputs if isinstance(outputs, tuple) else [outputs], strict=True):
             assert output.numpy() == pytest.approx(golden[f"{name}.{key}"], rel=1e-3, abs=1e-3)
 
 
@@ -55,4 +55,4 @@ def test_the_shipped_bundle_has_the_recipes_settings():
     manifest, found = open_bundle().manifest, read_json(open_bundle().folder / "calibration.json")
     assert (manifest.detector_size, manifest.context) == (RECIPE.detector.size, RECIPE.encoder.context)
     assert found["false_same"] == RECIPE.calibration.false_same
-    assert manifest.thresholds.model_dump() == found["thresholds"]
+    assert (manifest.thresholds.model_dump(), manifest.scores.model_dump()) == (found["thresholds"], found["scores"])

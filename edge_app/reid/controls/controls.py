@@ -95,21 +95,19 @@ class Controls:
         sighting, changes = self._target(command, time)
         if not (match := sighting.match):
             raise RefusedError("That sighting has no match to reject")
+        matches = [match, *(other.match for other in self._gallery.resting_on(sighting) if other.match)]
         changes += self._split(sighting, time)
         self.attention.acted_on(sighting.id)
 
         def undo(later: float) -> Changes:
-            polyps = self._gallery.by_polyp()
-            if match.polyp not in polyps:
-                raise RefusedError(f"Too late to undo: polyp {match.polyp} has been joined with another")
-            tracklets = [tracklet for tracklet in self._tracker.open if tracklet.id == sighting.id]
-            companions = sighting.latest.companions.union(*(tracklet.companions for tracklet in tracklets))
-            clash = any(
-                other.id in companions or sighting.id in other.latest.companions for other in polyps[match.polyp]
-            )
-            if clash or len(polyps[sighting.polyp]) > 1:
+            polyps, split = self._gallery.by_polyp(), {earlier.sighting for earlier in matches}
+            ours, theirs = polyps[sighting.polyp], polyps.get(match.polyp, [])
+            in_view = (tracklet.companions for tracklet in self._tracker.open if tracklet.id in split)
+            companions = frozenset[int]().union(*(other.latest.companions for other in ours), *in_view)
+            clash = any(other.id in companions or split & other.latest.companions for other in theirs)
+            if clash or not theirs or {other.id for other in ours} != split:
                 raise RefusedError("Too late to undo: later sightings depend on the split")
-            return self._gallery.change(match.model_copy(update={"time": later}))
+            return self._gallery.change(*(earlier.model_copy(update={"time": later}) for earlier in matches[::-1]))
 
         return Done(f"Not polyp {match.polyp}: now polyp {sighting.polyp}", changes, undo)
 
@@ -121,12 +119,8 @@ class Controls:
 
         def undo(later: float) -> Changes:
             undone = self._gallery.change(Doubted(time=later, since=since))
-            for sighting in list(self._gallery.sightings.values()):
-                if (
-                    sighting.match
-                    and self._gallery.firsts[sighting.match.polyp].latest.start < since <= sighting.latest.start
-                ):
-                    undone += self._split(sighting, later)
+            while crossing := self._matched_across(since):
+                undone += self._split(crossing, later)
             return undone
 
         return Done("Same patient confirmed", changes, undo)
@@ -170,9 +164,21 @@ class Controls:
         changes = Changes(views={view: image}) + self._gallery.change(sighted)
         return self._gallery.sightings[id], changes
 
+    def _matched_across(self, time: float) -> Sighting | None:
+        """One that lies on the other side of that time from its polyp's first sighting."""
+        for sighting in self._gallery.sightings.values():
+            first = self._gallery.firsts[sighting.match.polyp] if sighting.match else sighting
+            if (first.latest.start < time) != (sighting.latest.start < time):
+                return sighting
+        return None
+
     def _split(self, sighting: Sighting, time: float) -> Changes:
-        withdrawn = self._gallery.change(Withdrawn(time=time, sighting=sighting.id, rejected=True))
-        return withdrawn + self._number(sighting, time)
+        """It gets a new number, and so do the sightings that had the old one only through it."""
+        resting = [other.match for other in self._gallery.resting_on(sighting) if other.match]
+        changes = self._gallery.change(Withdrawn(time=time, sighting=sighting.id, rejected=True))
+        changes += self._number(sighting, time)
+        moved = {"time": time, "polyp": sighting.polyp, "joined": None}
+        return changes + self._gallery.change(*(match.model_copy(update=moved) for match in resting))
 
     def _number(self, sighting: Sighting, time: float) -> Changes:
         return self._gallery.change(Numbered(time=time, sighting=sighting.id, polyp=self._gallery.last_number + 1))

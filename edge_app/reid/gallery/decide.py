@@ -14,9 +14,12 @@ from edge_app.reid.gallery.gallery import Gallery, Sighting
 from edge_app.reid.matching.compare import Evidence
 
 RECENT_SECONDS = 10.0  # since a polyp was lost. In full procedures, most returns come sooner
+CORRECTABLE_SECONDS = 2.0  # for so long, the look alone may turn a new number into an earlier one
 TOGETHER_SECONDS = 0.5  # two polyps that were lost within this were lost together
 ELSEWHERE = 1.5  # times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger
 CLARITY_ALLOWANCE = 1.5  # two sightings' clarity, times this, is the share of the distance `same` that they may have
+
+Answer = Literal["same", "possibly", "new", "undecided", "stands"]
 
 
 class History(NamedTuple):
@@ -46,12 +49,13 @@ class Candidate(NamedTuple):
 class Question(NamedTuple):
     sighting: Sighting
     candidates: Sequence[Candidate]  # none that was in view together with it
+    age: float = 0.0  # seconds since it came into view
     well_seen: bool = True  # it has had a clear, lit, whole view
 
 
 @dataclass(frozen=True)
 class Decision:
-    answer: Literal["same", "possibly", "new", "undecided", "stands"]
+    answer: Answer
     reason: str
     candidate: Candidate | None = None  # what it is the same as, or possibly is
 
@@ -103,14 +107,14 @@ def decide(question: Question, gallery: Gallery, manifest: Manifest) -> Decision
         return Decision("stands", "the gallery is full")
     if own.polyp is None:
         return _without_number(question, ranked, gallery, manifest)
-    if own.match and not gallery.settled(own):
+    if own.match and not any(map(gallery.settled, [own, *gallery.resting_on(own)])):
         held = next((judged for judged in ranked if judged.polyp == own.polyp), None)
         # A match is held on easier terms than it is made, so that the number does not flicker.
         if held is None or (held.verdict.answer == "different" and question.well_seen):
             return Decision("undecided", "later views do not match")
-        if _rivalled(held, [j for j in ranked if j.verdict.full], gallery, manifest.scores.margin / 2):
+        if _rivalled(held, [j for j in ranked if j.verdict.full], gallery, manifest, strictness=0.5):
             return Decision("undecided", "another polyp matches as well")
-    return _with_number(own, ranked, gallery, manifest)
+    return _with_number(question, ranked, gallery, manifest)
 
 
 def _ranked(candidates: Sequence[Candidate], manifest: Manifest) -> list[Judged]:
@@ -145,45 +149,59 @@ def _without_number(question: Question, ranked: list[Judged], gallery: Gallery, 
         return Decision("possibly", "it has not been seen well enough for a number of its own", best.candidate)
     if best.verdict.answer != "same":
         return Decision("possibly", best.verdict.reason, best.candidate)
-    if _rivalled(best, ranked, gallery, manifest.scores.margin):
+    if _rivalled(best, ranked, gallery, manifest):
         return Decision("undecided", "two polyps match about equally")
     if gallery.in_doubt(own):
         return Decision("undecided", "the patient may have changed")
     return Decision("same", best.verdict.reason, best.candidate)
 
 
-def _with_number(own: Sighting, ranked: list[Judged], gallery: Gallery, manifest: Manifest) -> Decision:
+def _with_number(question: Question, ranked: list[Judged], gallery: Gallery, manifest: Manifest) -> Decision:
     """A polyp never competes with itself: whatever else this sighting proves to be is joined with its polyp."""
-    for judged in ranked:
+    own = question.sighting
+    others = [judged for judged in ranked if judged.polyp != own.polyp]
+    for judged in others:
         other = judged.candidate.sighting
-        if other.polyp == own.polyp or not judged.verdict.full or _kept_apart(own, other, gallery):
+        # Every change of views is another chance of a false likeness, so after a moment only the wall will do.
+        proven = _shares_a_wall(judged, manifest) or (judged.verdict.full and question.age <= CORRECTABLE_SECONDS)
+        if not proven or _kept_apart(own, other, gallery) or _rivalled(judged, others, gallery, manifest):
             continue
-        others = [rival for rival in ranked if rival.polyp != own.polyp]
-        if _rivalled(judged, others, gallery, manifest.scores.margin):
+        # Its own match may be wrong, so that takes along only what was possibly this polyp anyway.
+        if other.polyp is None and own.match and other.possibly != own.polyp:
             continue
-        if other.polyp is None:
-            # The match may have been wrong, so it takes along only what was possibly that polyp anyway.
-            if own.match is None or other.possibly == own.polyp:
-                return Decision("same", judged.verdict.reason, judged.candidate)
-        elif not _acted_on(max(own, other, key=lambda sighting: sighting.polyp or 0), gallery):
-            return Decision("same", judged.verdict.reason, judged.candidate)
-        elif not own.rejected:
-            return Decision("possibly", judged.verdict.reason, judged.candidate)
+        answer: Answer = "possibly" if _staff_acted_on_later(own, other, gallery) else "same"
+        return Decision(answer, judged.verdict.reason, judged.candidate)
     return Decision("stands", "nothing else matches")
 
 
-def _rivalled(best: Judged, ranked: list[Judged], gallery: Gallery, margin: float) -> bool:
+def _rivalled(best: Judged, ranked: list[Judged], gallery: Gallery, manifest: Manifest, strictness: float = 1) -> bool:
     """Whether another polyp matches about as well, or a companion in view could as well be this one."""
-    close = best.verdict.score - margin * abs(best.verdict.score)
-    for rival in ranked:
-        if rival is not best and rival.verdict.answer != "different" and rival.verdict.score > close:
-            one, other = best.candidate.sighting, rival.candidate.sighting
-            # Two that both share a wall with this sighting are one polyp, unless something says that they are two.
-            one_polyp = other.polyp is None or min(j.candidate.evidence.alignment.onto for j in (best, rival)) > 0
-            if _kept_apart(one, other, gallery) or not (one_polyp and (other.polyp is None or rival.verdict.full)):
-                return True
-    contender, own = best.candidate.contender, best.candidate.evidence.score
-    return contender is not None and contender.score > own - margin * abs(own)
+
+    def close(score: float, to: float) -> bool:
+        return score > to - strictness * manifest.scores.margin * abs(to)
+
+    rivals = (
+        rival
+        for rival in ranked
+        if rival is not best and rival.verdict.answer != "different" and close(rival.verdict.score, best.verdict.score)
+    )
+    contender = best.candidate.contender
+    if contender and close(contender.score, best.candidate.evidence.score):
+        return True
+    return not all(_may_be_itself(best, rival, gallery, manifest) for rival in rivals)
+
+
+def _may_be_itself(best: Judged, rival: Judged, gallery: Gallery, manifest: Manifest) -> bool:
+    """Whether a rival is no rival, but the same polyp with no number, or with a second one."""
+    one, other = best.candidate.sighting, rival.candidate.sighting
+    if _kept_apart(one, other, gallery):
+        return False
+    both_proven = _shares_a_wall(best, manifest) and _shares_a_wall(rival, manifest)
+    return other.polyp is None or (both_proven and not _staff_acted_on_later(one, other, gallery))
+
+
+def _shares_a_wall(judged: Judged, manifest: Manifest) -> bool:
+    return judged.verdict.full and judged.candidate.evidence.alignment.onto >= manifest.scores.aligned
 
 
 def _bar_to_matching(earlier: Sighting, gallery: Gallery) -> str | None:
@@ -197,12 +215,13 @@ def _kept_apart(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
     """Whether their polyps must stay two, however alike they are."""
     ours, theirs = gallery.sightings_of(one), gallery.sightings_of(other)
     together = any(a.id in b.latest.companions or b.id in a.latest.companions for a in ours for b in theirs)
-    split = any(
-        sighting.rejected or gallery.in_doubt(sighting) for sighting in (*ours, *theirs) if sighting.match is None
-    )
+    split = any(first.rejected or gallery.in_doubt(first) for first in (ours[0], theirs[0]))
     gone = any(gallery.status(sighting.polyp) in ("removed", "dismissed") for sighting in (one, other))
     return together or split or gone
 
 
-def _acted_on(sighting: Sighting, gallery: Gallery) -> bool:
-    return any(map(gallery.settled, gallery.sightings_of(sighting)))
+def _staff_acted_on_later(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
+    """A number that staff have used is theirs to give up."""
+    if one.polyp is None or other.polyp is None:
+        return False
+    return any(map(gallery.settled, gallery.sightings_of(one if one.polyp > other.polyp else other)))

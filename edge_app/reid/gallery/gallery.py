@@ -163,6 +163,15 @@ class Gallery:
         first = self.firsts[sighting.polyp]
         return [first, *(other for other in self.sightings.values() if other.polyp == first.polyp and other != first)]
 
+    def resting_on(self, sighting: Sighting) -> list[Sighting]:
+        """Those that have its number through it: they were matched with it, or with one that was."""
+        matched = [other for other in self.sightings_of(sighting) if other.match]
+        found = [sighting]
+        for support in found:  # it grows meanwhile
+            found += [other for other in matched if other.match and other.match.earlier == support.id]
+            matched = [other for other in matched if other not in found]
+        return [other for other in found if other is not sighting]
+
     def _indexed(self) -> "_Index":
         groups: list[list[Sighting]] = []
         for polyp, sightings in self.by_polyp().items():

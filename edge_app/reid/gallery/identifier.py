@@ -96,7 +96,9 @@ class Identifier:
             return changes
         self._answered[tracklet.id] = time
         own = known[tracklet.id]
-        decision = decide(Question(own, candidates, tracklet.buffer.well_seen), self.gallery, self._manifest)
+        decision = decide(
+            Question(own, candidates, time - tracklet.start, tracklet.buffer.well_seen), self.gallery, self._manifest
+        )
         events = events_of(decision, own, self.gallery, time)
         if not first_time and any(event.kind != "suggested" for event in events):
             changes = self.announce(tracklet, time, ended=False)  # the record keeps the views that it was decided on
@@ -109,13 +111,13 @@ class Identifier:
             beside = {
                 id: appearance_of(other)
                 for id, other in self.gallery.sightings.items()
-                if id in own.latest.companions or own.id in other.latest.companions or not other.latest.ended
+                if id in own.latest.companions or own.id in other.latest.companions
             }
             candidates = self._search.candidates(Subject(own.id, own.latest.start, appearance_of(own), beside, {}))
             if candidates is None:
                 break
             self._waiting.popleft()
-            # Its views are no longer at hand, so it cannot earn a new number.
-            decision = decide(Question(own, candidates, well_seen=False), self.gallery, self._manifest)
-            changes += self.gallery.change(*events_of(decision, own, self.gallery, time))
+            decision = decide(Question(own, candidates, time - own.latest.start), self.gallery, self._manifest)
+            if decision.answer == "same" and own.polyp is None:  # a new number it would have got at the time
+                changes += self.gallery.change(*events_of(decision, own, self.gallery, time))
         return changes

@@ -14,20 +14,27 @@ def events_of(decision: Decision, own: Sighting, gallery: Gallery, time: float) 
     if decision.answer == "same" and decision.candidate:
         return _joined(own, decision.candidate, decision.reason, gallery, time)
     if decision.answer == "undecided" and own.match:
-        return [Withdrawn(time=time, sighting=own.id)]
+        return [Withdrawn(time=time, sighting=sighting.id) for sighting in (own, *gallery.resting_on(own))]
     possibly = decision.candidate.sighting.polyp if decision.candidate else None
     return [] if possibly == own.possibly else [Suggested(time=time, sighting=own.id, polyp=possibly)]
 
 
 def _joined(own: Sighting, candidate: Candidate, reason: str, gallery: Gallery, time: float) -> list[Event]:
     """Whichever of the two has no number, or the later one, takes the other's. So do all that share its number."""
-    stays, moves = sorted((own, candidate.sighting), key=lambda sighting: (sighting.polyp is None, sighting.polyp or 0))
-    assert stays.polyp
-    first, *returns = gallery.sightings_of(moves)
+    other = candidate.sighting
+    stays, moves = sorted((own, other), key=lambda sighting: (sighting.polyp is None, sighting.polyp or 0))
     change: dict[str, Any] = {"time": time, "polyp": stays.polyp, "joined": moves.polyp}
-    distance = candidate.evidence.distance
-    # The first goes last, since the number is given up with it.
-    return [
-        *(sighting.match.model_copy(update=change) for sighting in returns if sighting.match),
-        Matched(sighting=first.id, earlier=stays.id, distance=distance, reason=reason, **change),
+
+    def rests(sighting: Sighting, on: Sighting) -> Matched:
+        distance = candidate.evidence.distance
+        return Matched(sighting=sighting.id, earlier=on.id, distance=distance, reason=reason, **change)
+
+    # The join rests on this sighting, so that rejecting it takes the join back.
+    first, *returns = gallery.sightings_of(moves)
+    events: list[Event] = [
+        rests(own, other) if sighting is own else sighting.match.model_copy(update=change)
+        for sighting in returns
+        if sighting.match
     ]
+    # The first goes last, since the number is given up with it.
+    return [*events, rests(first, other if first is own else own)]

@@ -9,6 +9,7 @@ import numpy as np
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Glance, Image, Later
 from edge_app.frames.host import HostFrame, mask_part
+from edge_app.inference.bundle import Thresholds
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import View
 from edge_app.reid.matching.wide_view import WideView
@@ -22,6 +23,7 @@ from edge_app.reid.tracking.tracker import Tracklet
 
 VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
+STEADY_IOU = 0.4  # between a tracklet's boxes on two frames in a row
 STORED_SIZE, REMINDER_SIZE = (192, 192), (360, 360)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
 
@@ -32,8 +34,9 @@ class Look(NamedTuple):
 
 
 class ViewCollector:
-    def __init__(self, encoder: Encoder, scope: Scope, cut: float) -> None:
-        self._encoder, self._scope, self._cut = encoder, scope, cut
+    def __init__(self, encoder: Encoder, scope: Scope, thresholds: Thresholds) -> None:
+        self._encoder, self._scope, self._thresholds = encoder, scope, thresholds
+        self._previous = 0.0  # the time of the frame before
         self._looks: dict[Box, Look] = {}  # at the current frame
         self._due: set[Box] = set()
 
@@ -61,16 +64,20 @@ class ViewCollector:
         for finish in finishing:
             finish()
         self._looks = {}  # they hold the frame
+        self._previous = frame.time
 
     def _look(self, frame: Frame, box: Box) -> Look:
         glance, features = cache(frame.glance(box)), self._encoder.features(frame, self._picture(frame), box)
         return Look(lambda: _glimpse(glance()), cache(lambda: View(frame.time, box, glance().sharpness(), features())))
 
     def _replaced(self, frame: Frame, tracklet: Tracklet, view: View) -> bool:
-        if tracklet.buffer.distance(view) <= self._cut:
-            return False
-        # A poor view is far from everything, so it cannot outweigh the wall's motion.
-        return not tracklet.continued_by(view.box) or self._stored(frame, view)()[1].good
+        distance = tracklet.buffer.distance(view)
+        if tracklet.continued_by(view.box):
+            # A poor view is far from everything, so it cannot outweigh the wall's motion.
+            return distance > self._thresholds.cut and self._stored(frame, view)()[1].good
+        # Without the wall, a box that was missed or has jumped may be a neighbour's, and neighbours look alike.
+        steady = tracklet.end >= self._previous and tracklet.detection.box.iou(view.box) >= STEADY_IOU
+        return distance > (self._thresholds.cut if steady else self._thresholds.same)
 
     def _wants_wide(self, buffer: TrackletBuffer, view: View) -> bool:
         """The record keeps wide views, so they come only from frames that may be stored."""

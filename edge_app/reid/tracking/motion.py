@@ -28,8 +28,8 @@ class Motion:
     def carry(self, box: Box, share: float = 1.0) -> Box:
         """By that share of the way. The box keeps its shape: turned with the picture, it would grow at every step."""
         zoom = float(np.sqrt(np.linalg.det(self.matrix[:, :2]))) ** share
-        centre = box.centre + share * (self.matrix @ (*box.centre, 1) - box.centre)
-        return Box.around(*centre.tolist(), zoom * box.width, zoom * box.height)
+        x, y = (box.centre + share * (self.matrix @ (*box.centre, 1) - box.centre)).tolist()
+        return Box.around(x, y, zoom * box.width, zoom * box.height)
 
 
 def motion_between(before: Image, after: Image, picture: Picture) -> Motion | None:
@@ -53,7 +53,7 @@ def _texture(thumbnail: Image, picture: Picture) -> tuple[Image, Image]:
     place = picture.box.carried(picture.screen, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0]))
     red, green, _ = cv2.split(cv2.resize(thumbnail[place.slices()], (SIDE, SIDE)))
     shown = mask_part(picture.mask, picture.screen, picture.box, (SIDE, SIDE))
-    lit = cv2.erode(shown & cv2.compare(red, LIT, cv2.CMP_GT), RIM)
+    lit = cv2.erode(cv2.bitwise_and(shown, np.greater(red, LIT).view(np.uint8)), RIM)
     relative = cv2.divide(cv2.GaussianBlur(green, (3, 3), 0), cv2.add(cv2.blur(green, (15, 15)), 1), scale=128)
     texture = cv2.addWeighted(relative, 4, relative, 0, -3 * 128)  # glints saturate, and so weigh little
     return cv2.copyTo(texture, lit, np.full_like(texture, 128)), lit

@@ -19,7 +19,7 @@ SPOT_SECONDS = 10.0  # an ended tracklet's spot is followed for this long. Small
 LASTING_SECONDS = 0.4  # most false boxes are gone sooner
 MOST_COST = 1.0
 LEAD = 0.2  # by which a link must be cheaper than any other for the same box or tracklet
-ON_SPOT, OFF_SPOT = 0.5, 1.0  # a box's distance from a spot, in its own sizes
+ON_SPOT = 0.5  # the share of the smaller of a spot and a box that lies in the other
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Tracklet:
 
     def continued_by(self, box: Box) -> bool:
         """Whether the wall's motion puts this tracklet where the box is."""
-        return self.spot is not None and _apart(self.spot, box) <= ON_SPOT
+        return self.spot is not None and _on(self.spot, box)
 
 
 class Tracker:
@@ -122,9 +122,9 @@ class Tracker:
         if tracklet.lasting and tracklet.at_spots is None:
             tracklet.at_spots = {}
             for id, (spot, _) in self._spots.items():
-                apart = _apart(spot, tracklet.detection.box)
-                if apart <= ON_SPOT or apart >= OFF_SPOT:
-                    tracklet.at_spots[id] = apart <= ON_SPOT
+                box = tracklet.detection.box
+                if _on(spot, box) or not spot.within(box).area:
+                    tracklet.at_spots[id] = _on(spot, box)
 
 
 def _may_return(lost: Tracklet, strangers: list[Tracklet], time: float) -> bool:
@@ -137,9 +137,14 @@ def _cost(tracklet: Tracklet, box: Box, time: float) -> float:
     expected = tracklet.spot or tracklet.detection.box
     if tracklet.continued_by(box):
         return _apart(expected, box)  # a fold or an instrument may hide any part of it, so its size says nothing
-    if time - tracklet.end > GAP_SECONDS:
+    # Where the wall was followed, a box beside the spot is a neighbour.
+    if time - tracklet.end > GAP_SECONDS or (tracklet.spot and not tracklet.spot.within(box).area):
         return math.inf
     return _apart(expected, box) + 0.25 * abs(math.log(expected.area / box.area))
+
+
+def _on(spot: Box, box: Box) -> bool:
+    return spot.within(box).area >= ON_SPOT * min(spot.area, box.area) and _apart(spot, box) <= 0.5
 
 
 def _apart(one: Box, other: Box) -> float:

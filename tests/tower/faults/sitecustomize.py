@@ -13,7 +13,7 @@ _run = InferenceSession.run
 
 def run(session, names, *arguments, **options):
     outputs = _run(session, names, *arguments, **options)
-    if "embedding" not in names:  # the last of the three networks, so that the frame is half done
+    if "embedding" not in names:  # a late one among the networks, so that the frame is half done
         return outputs
     if ERROR.exists():
         raise Fail("Failed to allocate memory")
