@@ -2,6 +2,7 @@ PYTHON ?= python3
 OUT ?= results/$(shell date +%Y%m%d-%H%M%S)
 JETPACK ?= 6
 SHARED ?= ../shared
+NETWORKS ?= detector encoder fusion patches
 TORCH := torch==2.14.1 torchvision==0.29.1
 # On a Jetson, TensorRT comes from JetPack's system packages.
 VENV_OPTIONS := $(if $(wildcard /etc/nv_tegra_release),--system-site-packages)
@@ -61,13 +62,15 @@ lint: .venv-train/installed
 # Training goes on from its checkpoints. Delete build/trained to train afresh, or build/bundle to calibrate afresh.
 bundle: build/trained/report.html
 	.venv-train/bin/polyp-reid calibrate build/trained --recipe calibration/recipe.yaml \
-		$(foreach set,plain tinted neighbours,--pairs "$$SHARED/data/colon/dev/pairs-$(set)/pairs.csv") \
+		$(foreach set,tinted neighbours,--pairs "$$SHARED/data/colon/dev/pairs-$(set)/pairs.csv") \
 		--card engines/MODEL_CARD.md --out build/bundle
 
+# NETWORKS="fusion patches" trains those alone, and takes the others from engines/.
+FOR_THE_DETECTOR = --boxes "$$SHARED/data/colon/train/boxes.json" --photographs "$$SHARED/data/figures/modality/labels.csv"
 build/trained/report.html: | .venv-train/installed
 	.venv-train/bin/polyp-reid train "$$SHARED/data/colon/train/boxes.json" --recipe calibration/recipe.yaml \
-		--backbone mobilenetv4_conv_small.e2400_r224_in1k --boxes "$$SHARED/data/colon/train/boxes.json" \
-		--photographs "$$SHARED/data/figures/modality/labels.csv" --out build/trained
+		--backbone mobilenetv4_conv_small.e2400_r224_in1k $(addprefix --network ,$(NETWORKS)) \
+		$(if $(filter detector,$(NETWORKS)),$(FOR_THE_DETECTOR)) --out build/trained
 
 accuracy: .venv/installed
 	.venv/bin/python calibration/measure.py "$$SHARED" build/stitched > calibration/accuracy.new

@@ -1,6 +1,6 @@
 """Shows that `mine`, `train` and `calibrate` learn from video alone. Prints the AUC before and after, as JSON.
 
-The videos are stitched from the training images, and the AUC is measured on the dev sets' other polyps.
+The videos are stitched from the training images, and the embedding is measured on the dev sets' other polyps.
 """
 
 import json
@@ -14,7 +14,7 @@ import numpy as np
 import typer
 from numpy.random import Generator
 
-from calibration.measure import pair_figures
+from calibration.pairs import compared, dev_pairs, fusion_figures
 from edge_app.frames.frame import Image
 from edge_app.inference.backend import cpu_models
 from edge_app.inference.bundle import open_bundle
@@ -67,7 +67,10 @@ def main(shared: Path, work: Path, videos: int = 100, steps: int = 250) -> None:
         (path := work / f"{name}.yaml").write_text(recipe)
         polyp_reid("train", work / "mined", "--backbone", BACKBONE, "--recipe", path, "--out", work / name)
         polyp_reid("calibrate", work / name, "--out", bundle := work / f"{name}-bundle")
-        figures[name] = pair_figures(shared / "data/colon/dev", cpu_models(open_bundle(bundle), "cpu"))
+        models = cpu_models(open_bundle(bundle), "cpu")
+        for kind in ("plain", "tinted"):
+            found = compared(dev_pairs(shared / "data/colon/dev", kind), models)
+            figures[f"{name}, {kind}"] = fusion_figures(found, models.bundle.manifest)["embedding_alone"]["auc"]
     print(json.dumps(figures, indent=1))
 
 

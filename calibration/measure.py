@@ -3,70 +3,31 @@
 import json
 import subprocess
 import sys
-from collections import defaultdict
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import typer
+import yaml
 
+from calibration.pairs import SETS, compared, dev_pairs, fusion_figures, pair_figures, rolled, with_thresholds_from
+from calibration.pans import pan_figures
 from edge_app.inference.backend import Models, cpu_models
-from edge_app.inference.bundle import GRAPHS, SLOTS, open_bundle
+from edge_app.inference.bundle import open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.procedure.run import Run
-from edge_app.qa.analysis import Analysis
 from edge_app.qa.coco import read_coco
 from edge_app.qa.detect import average_precision, detect_all
-from edge_app.qa.embed import embed_segments
-from edge_app.qa.pair_set import read_pair_set
-from edge_app.qa.scores import ABLATIONS, score
 from edge_app.reid.scope.scope import ScopeSettings
+from edge_app.training.thresholds import ThresholdRecipe
 from edge_app.video.source import open_recording
 
+RECIPE = Path(__file__).with_name("recipe.yaml")
 SEEDS = 6
 
 
 def quiet(*_: object) -> None:
     """No progress bar."""
-
-
-def pair_figures(dev: Path, models: Models) -> dict[str, Any]:
-    figures, scores, labels = {}, {}, {}
-    for name in ("plain", "tinted", "neighbours"):
-        pair_set = read_pair_set(dev / f"pairs-{name}/pairs.csv")
-        scores[name] = score(pair_set.pairs, embed_segments(pair_set, models, quiet), models.bundle.manifest.thresholds)
-        analysis = Analysis(pair_set.pairs, scores[name])
-        labels[name], auc = analysis.labels, analysis.auc(analysis.ranking)
-        if auc["value"] is not None:
-            figures |= {f"auc_{name}": auc["value"], f"auc_{name}_interval": [auc["low"], auc["high"]]}
-    same, close = (
-        scores["plain"].decisions == "same",
-        np.quantile(scores["plain"].distances[labels["plain"] == 0], 0.05),
-    )
-    return figures | {
-        "plain_same_decided_same": same[labels["plain"] == 1].mean(),
-        "plain_different_decided_same": same[labels["plain"] == 0].mean(),
-        "neighbours_decided_same": (scores["neighbours"].decisions == "same").mean(),
-        "neighbours_close": (scores["neighbours"].distances < close).mean(),
-    }
-
-
-def fusion_figures(dev: Path, models: Models) -> dict[str, Any]:
-    """With each segment cut to its first few views: early fusion's AUC, and its lead over each other way."""
-    figures, thresholds = {}, models.bundle.manifest.thresholds
-    for most in (1, 2, 3, SLOTS):
-        pair_set, counts = read_pair_set(dev / "pairs-plain/pairs.csv"), defaultdict(count)
-        pair_set.sources = [view for view in pair_set.sources if next(counts[view.segment]) < most]
-        embedded = embed_segments(pair_set, models, quiet)
-        analysis = Analysis(pair_set.pairs, score(pair_set.pairs, embedded, thresholds))
-        others = {name: score(pair_set.pairs, embedded, thresholds, way) for name, way in ABLATIONS.items()}
-        leads = {name: analysis.compared_with(other)["auc_lead"] for name, other in others.items()}
-        figures[most] = {
-            name: list(f.values()) for name, f in ({"auc": analysis.auc(analysis.ranking)} | leads).items()
-        }
-    return figures
 
 
 def detector_figures(dev: Path, models: Models) -> dict[str, Any]:
@@ -81,15 +42,19 @@ def stitched(shared: Path, work: Path, seed: int) -> Path:
     return folder
 
 
+def clips(shared: Path) -> list[Path]:
+    return sorted((shared / "data/colon/dev/sequences").iterdir())
+
+
 def identity_figures(shared: Path, procedures: list[Path], models: Models, given_boxes: bool) -> dict[str, Any]:
     with TemporaryDirectory() as scratch:
         files = []
         for number, folder in enumerate(procedures):
             (out := Path(scratch, str(number))).mkdir()
             boxes = read_boxes(folder / "boxes.txt") if given_boxes else None
-            Run(open_recording(folder / "procedure.mp4"), out, boxes).through(models, ScopeSettings(), quiet)
+            Run(open_recording(next(folder.glob("*.mp4"))), out, boxes).through(models, ScopeSettings(), quiet)
             files += [folder / "truth.txt", out / "tracks.txt"]
-        return dict(json.loads(_tool(shared, "score_identity.py", *files)))
+        return dict(json.loads(_tool(shared, "score_identity.py", "--all", *files)))
 
 
 def _tool(shared: Path, name: str, *arguments: object) -> bytes:
@@ -99,12 +64,25 @@ def _tool(shared: Path, name: str, *arguments: object) -> bytes:
 def main(shared: Path, work: Path, bundle: Path | None = None) -> None:
     """SHARED holds data/ and tools/. The stitched procedures are kept in WORK."""
     opened, dev = open_bundle(bundle), shared / "data/colon/dev"
-    models = {graph: cpu_models(opened, graph) for graph in GRAPHS}
-    figures = {graph: pair_figures(dev, models[graph]) | detector_figures(dev, models[graph]) for graph in GRAPHS}
-    figures["fusion_by_views"] = fusion_figures(dev, models["cpu"])
-    procedures = [stitched(shared, work, seed) for seed in range(SEEDS)]
-    for name, given_boxes in (("stitched_with_boxes", True), ("stitched_with_detector", False)):
-        figures[name] = identity_figures(shared, procedures, models["cpu"], given_boxes)
+    models, manifest = cpu_models(opened, "cpu"), opened.manifest
+    sets = {name: compared(dev_pairs(dev, name), models) for name in SETS}
+    recipe = ThresholdRecipe(**yaml.safe_load(RECIPE.read_text())["calibration"])
+    from_video = with_thresholds_from(sets["video"], sets["neighbours"], manifest, recipe)
+    figures: dict[str, Any] = {
+        "cpu": {name: pair_figures(found, manifest) for name, found in sets.items()},
+        "tinted_with_thresholds_from_video": pair_figures(sets["tinted"], from_video),
+        "tinted_rolled": pair_figures(rolled(dev_pairs(dev, "tinted"), models), manifest),
+        "fusion": {name: fusion_figures(sets[name], manifest) for name in ("tinted", "video")},
+        "detector": detector_figures(dev, models),
+        "pans": pan_figures(dev_pairs(dev, "neighbours"), models),
+    }
+    for graph in ("tensorrt", "fp32"):
+        other = cpu_models(opened, graph)
+        figures[graph] = {name: pair_figures(compared(dev_pairs(dev, name), other), manifest) for name in SETS[1:]}
+    videos = {"stitched": [stitched(shared, work, seed) for seed in range(SEEDS)], "clips": clips(shared)}
+    for name, folders in videos.items():
+        figures[f"{name}_with_boxes"] = identity_figures(shared, folders, models, given_boxes=True)
+        figures[f"{name}_with_detector"] = identity_figures(shared, folders, models, given_boxes=False)
     rounded = json.loads(json.dumps(figures), parse_float=lambda text: round(float(text), 4))
     print(json.dumps({"bundle": opened.hash, **rounded}, indent=1))
 

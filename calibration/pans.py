@@ -1,7 +1,6 @@
 """Pans across stills with two polyps, so that one leaves the picture and the other enters. No pan may join them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 import cv2
@@ -11,7 +10,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.inference.backend import Models
-from edge_app.qa.pair_set import read_pair_set
+from edge_app.qa.pair_set import PairSet
 from edge_app.qa.segments import GivenView
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
@@ -62,8 +61,8 @@ def joined(frames: Iterator[tuple[Image, dict[int, Box]]], models: Models) -> bo
     return bool(numbers[0] & numbers[1] - {None})
 
 
-def pan_figures(neighbours: Path, models: Models) -> dict[str, int]:
-    pair_set = read_pair_set(neighbours)
+def pan_figures(pair_set: PairSet, models: Models) -> dict[str, int]:
+    """Each pair has to be two polyps of one still."""
     views = {source.segment: source for source in pair_set.sources if isinstance(source, GivenView)}
     figures = {"pairs": len(pair_set.pairs)}
     for edge in ("far", "same"):

@@ -36,7 +36,7 @@ PORTRAIT = (128, 128)
 @dataclass(frozen=True, slots=True)
 class Segment:
     appearance: Appearance
-    fp32: Appearance
+    fp32: Appearance | None
     histogram: Vector
     features: Vector  # of the kept views, sharpest first
     size: float  # the box's long side, as a share of the picture's width
@@ -61,7 +61,8 @@ class _Growing:
 
 
 class _Embedder:
-    def __init__(self, models: Models, problems: list[str], helper: Executor) -> None:
+    def __init__(self, models: Models, problems: list[str], helper: Executor | None) -> None:
+        """The `helper` works out each view in FP32 too."""
         self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
         self._fp32 = Encoder(cpu_models(models.bundle, "fp32", without=["detector"]))
@@ -102,9 +103,10 @@ class _Embedder:
             view.wide = self._encoder.wide_view(loaded, picture, box)() if wide else None
             region = picture.square(box, STORED_CONTEXT)
             buffer.settle(view, quality(frame.sample(region, STORED_SIZE), region, box, picture, view.sharpness))
-            if view in (held := [*buffer.views, *buffer.wide]):
+            held = [*buffer.views, *buffer.wide]
+            if self._helper and view in held:
                 thing.fp32[view] = self._helper.submit(self._in_fp32, look, view, plain)
-            thing.fp32 = {other: thing.fp32[other] for other in held}
+            thing.fp32 = {other: thing.fp32[other] for other in held if self._helper}
             if view is buffer.views[0]:
                 thing.portrait = partial(frame.sample, region, PORTRAIT, picture.mask)
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
@@ -116,6 +118,10 @@ class _Embedder:
         wide = self._fp32.wide_view(look.frame, look.picture, view.box)() if view.wide else None
         return replace(view, features=features, mucosa=mucosa, wide=wide)
 
+    def _fp32_appearance(self, thing: _Growing) -> Appearance:
+        views, wide = ([thing.fp32[view].result() for view in kept] for kept in (thing.buffer.views, thing.buffer.wide))
+        return TrackletBuffer(views, wide=wide).appearance(self._fp32)
+
     def finish(self, name: str) -> None:
         things = sorted(self._growing.pop(name, []), key=lambda thing: -len(thing.sizes))
         looks, crowded = [len(thing.sizes) for thing in things], self._crowded.pop(name, 0)
@@ -126,10 +132,9 @@ class _Embedder:
             self.embedded.unusable[name] = "the detector found no polyp"
         else:
             thing, views = things[0], things[0].buffer.views
-            twins, wide_twins = ([thing.fp32[view].result() for view in kept] for kept in (views, thing.buffer.wide))
             self.embedded.segments[name] = Segment(
                 appearance=thing.buffer.appearance(self._encoder),
-                fp32=TrackletBuffer(twins, wide=wide_twins).appearance(self._fp32),
+                fp32=self._fp32_appearance(thing) if self._helper else None,
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),
@@ -137,11 +142,11 @@ class _Embedder:
             )
 
 
-def embed_segments(pair_set: PairSet, models: Models, progress: Progress) -> Embedded:
+def embed_segments(pair_set: PairSet, models: Models, progress: Progress, fp32_too: bool = True) -> Embedded:
     """Raises every problem of the set, in its tables and its pictures, in one go."""
     waiting, done = Counter(source.segment for source in pair_set.sources), 0
     with closing(read_ahead(footage(pair_set), depth=8)) as items, ThreadPoolExecutor(1) as helper:
-        embedder = _Embedder(models, pair_set.problems, helper)
+        embedder = _Embedder(models, pair_set.problems, helper if fp32_too else None)
         for item in items:
             if isinstance(item, Look):
                 embedder.look(item)

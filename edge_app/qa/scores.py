@@ -53,7 +53,8 @@ class Scores(NamedTuple):
 def evidence_for(pairs: list[Pair], embedded: Embedded, bundle: Bundle, fp32: bool = False) -> list[Evidence | None]:
     comparer = Comparer(bundle.cohort)
     looks = {name: segment.fp32 if fp32 else segment.appearance for name, segment in embedded.segments.items()}
-    return [comparer.compare(looks[p.a], looks[p.b]) if p.a in looks and p.b in looks else None for p in pairs]
+    both = ((looks.get(pair.a), looks.get(pair.b)) for pair in pairs)
+    return [comparer.compare(a, b) if a and b else None for a, b in both]
 
 
 def decided(evidence: list[Evidence | None], manifest: Manifest) -> Scores:

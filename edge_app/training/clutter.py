@@ -39,16 +39,16 @@ def instrument(image: Image, rng: Generator, reach: float = 1) -> Image:
     size, side = np.array(image.shape[1::-1]), min(image.shape[:2])
     tip, (along, across) = size * rng.uniform(0.25, 0.75, 2), augment.rotation(rng.uniform(0, 360))
     base, radius = tip - along * side, reach * side * rng.uniform(0.03, 0.09)
-    colour = np.array(SHEATHS[rng.integers(len(SHEATHS))]) * rng.uniform(0.6, 1.05) + rng.normal(0, 8, 3)
+    colour = np.array(SHEATHS[rng.integers(len(SHEATHS))]) * rng.uniform(0.6, 1.25) + rng.normal(0, 8, 3)
     paint, hidden = image.copy(), np.zeros(image.shape[:2], np.uint8)
-    widening, shine = rng.uniform(1.5, 3.5), rng.uniform(-0.3, 0.3)
+    widening, shine, shading = rng.uniform(1, 3.5), rng.uniform(-0.3, 0.3), rng.uniform(0, 1.3)
     # Ever narrower and brighter strips make it look round.
     for width, light in ((1, 0.6), (0.85, 0.8), (0.6, 1), (0.12, rng.uniform(1, 1.8))):
         near, far = (
             np.outer(shine * (1 - width) + np.array([-width, width]), across * radius * k) for k in (widening, 1)
         )
         corners = np.concatenate([base + near, tip + far[::-1]]).astype(np.int32)
-        cv2.fillConvexPoly(paint, corners, (colour * light).clip(0, 255).tolist())
+        cv2.fillConvexPoly(paint, corners, (colour * light**shading).clip(0, 255).tolist())
         cv2.fillConvexPoly(hidden, corners, (255,))
     if rng.random() < 0.5:
         length, turn = side * rng.uniform(0.2, 0.6), math.degrees(math.atan2(along[1], along[0]))

@@ -36,7 +36,7 @@ class PatchRecipe(Schedule):
     side: Annotated[int, Field(gt=0, multiple_of=2 * PATCH_SIDE)] = 256  # of the tower's wide view
     teacher: str = "vit_small_patch14_dinov2.lvd142m"
     teacher_blocks: PositiveInt = 6
-    pairing: NonNegativeFloat = 0.05  # the weight of a patch having to find itself in the other look
+    pairing: NonNegativeFloat = 0.15  # the weight of a patch having to find itself in the other look
 
 
 def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:

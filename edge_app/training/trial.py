@@ -52,7 +52,7 @@ class Trial:
         """By `models`, and by their bundle's FP32 graphs."""
         int8, fp32 = [], []
         for pair_set in self.sets:
-            embedded = embed_segments(pair_set, models, lambda *_: None)
+            embedded = embed_segments(pair_set, models, lambda *_: None, fp32_too)
             int8 += evidence_for(pair_set.pairs, embedded, models.bundle)
             fp32 += evidence_for(pair_set.pairs, embedded, models.bundle, fp32=True) if fp32_too else []
         return int8, fp32

@@ -14,7 +14,8 @@ from edge_app.training.stills import Still
 from edge_app.training.views import bent_places, cut_edge, remove_glints
 
 SIDE = 192  # of a look. Smaller than the tower's wide view, at the same scale, which trains faster
-CLUTTER = (clutter.instrument, 0.3), (clutter.lettering, 0.1), (clutter.bubbles, 0.08)  # each with its chance
+CLUTTER = (clutter.instrument, 0.35), (clutter.lettering, 0.1), (clutter.bubbles, 0.08)  # each with its chance
+BLURRED = 0.05  # the chance of a look that shows nothing to go by
 ZOOM, SLANT, BEND = 1.4, 1.6, 0.025
 
 
@@ -54,6 +55,9 @@ def _look(image: Image, centre: np.ndarray, reach: float, rng: Generator) -> tup
     augment.add_glints(look, rng)
     hidden |= clutter.some(look, CLUTTER, rng)
     look = augment.soften(augment.relight(look, rng, tint=0.04, saturation=1.25), rng, 2.2)
+    if rng.random() < BLURRED:
+        # In a red-out or under water, only the fall of the light is left, and that is much the same on any wall.
+        look, hidden = cv2.blur(look, rng.integers(13, 32, 2).tolist()), np.full_like(hidden, 255)
     grid = (SIDE // PATCH_SIDE,) * 2
     patch_places, patch_hidden = (cv2.resize(part, grid, interpolation=cv2.INTER_AREA) for part in (places, hidden))
     return look, patch_places, patch_hidden < 0.15 * 255

@@ -3,15 +3,18 @@
 import numpy as np
 import pytest
 
+from edge_app.frames.box import Box
 from edge_app.reid.gallery.events import Doubted, Numbered, Withdrawn
 from edge_app.reid.gallery.exemplars import EXEMPLARS, exemplars
 from edge_app.reid.matching.compare import Appearance
+from edge_app.reid.matching.geometry import align
+from edge_app.reid.matching.wide_view import WideView
 from tests.reid import walls
 from tests.reid.walls import at, wide
 
-# All look alike, which with their surfaces adds up to 3.4. Walls that share nothing score about 6 + 1.6 - 2.
+# All look alike, which adds 2.4. Walls that share nothing get the 6 of chance, and so score 8.4.
 MANIFEST = walls.manifest(same=24, new=9, aligned=12, look=1000, recent=6, margin=0.1)
-COHORT = np.stack([at(degrees) for degrees in range(100, 150)])
+COHORT = np.stack([at(degrees) for degrees in range(60, 300, 4)])
 
 
 class Procedure(walls.Procedure):
@@ -48,6 +51,14 @@ def procedure():
 )
 def test_a_second_sighting(procedure, view, more, number, possibly):
     assert (procedure.see(2, view, **more), procedure.gallery.sightings[2].possibly) == (number, possibly)
+
+
+def test_a_ribbed_wall_counts_for_less_than_one_that_fits_in_one_way_only():
+    rng = np.random.default_rng(0)
+    ribs = np.tile(rng.normal(size=(8, 1, 256)), (1, 8, 1)) + 0.3 * rng.normal(size=(8, 8, 256))
+    ribbed = WideView.of(Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool), ribs)
+    assert align(wide(1), wide(1)).onto == pytest.approx(64, abs=0.5)
+    assert align(ribbed, ribbed).onto < 32
 
 
 def test_a_match_says_why(procedure):

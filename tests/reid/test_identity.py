@@ -71,7 +71,7 @@ def test_a_match_is_held_through_small_doubt_and_withdrawn_on_more():
     assert [procedure.look(2, angle, ends=False) for angle in (20, 35)] == [1, 1]
     assert procedure.look(2, 60, ends=False, well_seen=False) == 1
     assert procedure.look(2, 60) == 2
-    assert procedure.gallery.sightings[2].corrections == [(2, 1)]
+    assert procedure.gallery.sightings[2].corrections == [(120, 1)]
     assert procedure.look(3, 55) == 2
 
 

@@ -33,7 +33,7 @@ class Room:
         return self.core.apply(Command(Action(action), polyp)).reply
 
 
-@pytest.mark.parametrize(("polyps", "undecided"), [(MOST_POLYPS - 2, 0), (0, MOST_SIGHTINGS - 3)])
+@pytest.mark.parametrize(("polyps", "undecided"), [(MOST_POLYPS - 2, 0), (0, MOST_SIGHTINGS - 4)])
 def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(polyps, undecided):
     room = Room(crowd(np.array([0, 0, 1]), polyps, undecided))
     gallery, about = room.core.gallery, About(bundle="", backend="", ending="complete", frames_inside=1)
@@ -47,7 +47,7 @@ def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(polyps, undecide
     assert "The limit of" in notices(about, gallery)[0]
     assert "marked" in room.press("mark", polyps + 2)
     assert room.press("reject", polyps + 1).startswith("Not polyp")
-    assert len(gallery.sightings) == polyps + undecided + 3
+    assert len(gallery.sightings) == (MOST_SIGHTINGS if undecided else polyps + 3)
 
 
 def test_only_so_many_commands_can_be_undone():

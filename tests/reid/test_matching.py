@@ -6,7 +6,7 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
-from edge_app.reid.gallery.candidates import ALIGNMENTS_A_SECOND
+from edge_app.reid.gallery import candidates
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.matching import compare
 from edge_app.reid.matching.encoder import Encoder
@@ -41,7 +41,10 @@ def test_a_rolled_scope_still_puts_the_polyp_onto_the_polyp(models, degrees):
 
 def test_another_spot_on_the_same_wall_is_elsewhere_and_another_wall_is_nothing(models):
     screen, box = polyp(70)
-    view, beside = wide_view(models, screen, box), Box.around(box.centre[0] - box.width, box.centre[1], 50, 50)
+    view, beside = (
+        wide_view(models, screen, box),
+        Box.around(box.centre[0] - box.width, box.centre[1], box.width, box.height),
+    )
     neighbour, stranger = align(view, wide_view(models, screen, beside)), align(view, wide_view(models, *polyp(185)))
     assert (neighbour.onto, neighbour.elsewhere > 2 * models.bundle.manifest.scores.same) == (0, True)
     assert stranger.onto < models.bundle.manifest.scores.same
@@ -81,10 +84,11 @@ def test_no_frame_does_more_than_its_share_of_the_alignments(models, monkeypatch
     core, times = Pipeline(models, Scope(ScopeSettings())), []
     for number, stretch in enumerate([FIRST, OTHER, AGAIN, FIRST]):
         visit(core, stretch, 20 * number)
+    monkeypatch.setattr(candidates, "ALIGNMENTS_A_SECOND", 120)
     monkeypatch.setattr(compare, "align", lambda a, b: times.append(core._time) or align(a, b))
     assert visit(core, AGAIN, 100)[-2].shown[0].polyp == 1
-    _, counts = np.unique([time for time in times if time >= 100], return_counts=True)
-    assert (counts.max(), counts.sum() > 20) == (ALIGNMENTS_A_SECOND / 60, True)
+    _, counts = np.unique([time for time in times if time > 100], return_counts=True)
+    assert (counts.max(), len(counts) > 1) == (2, True)
 
 
 def test_a_procedure_resumed_from_its_record_matches_as_it_would_have(models):

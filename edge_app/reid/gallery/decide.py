@@ -83,12 +83,14 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
         score = evidence.score + limits.same - limits.new + limits.recent
         if score > limits.same:
             return Verdict("same", "it is at the same spot on the wall", score)
-    recent = history.seconds_lost <= RECENT_SECONDS
-    score = evidence.score + (limits.recent if recent and history.at_its_spot is not False else 0.0)
+    recent = history.seconds_lost <= RECENT_SECONDS and history.at_its_spot is not False
+    for_time = limits.recent if recent else 0.0
+    score = evidence.score + for_time
     # Time is never enough alone, nor with a likeness: polyps come in clusters, and those look alike.
     if score >= limits.same and alignment.onto >= limits.aligned:
         return Verdict("same", "it was just in view, and the wall agrees", score)
-    if score <= limits.new:
+    # An instrument or dye can explain why nothing matches a moment later. Two clear views have half that excuse.
+    if evidence.score + for_time * min(1.5 - evidence.clarity, 1) <= limits.new:
         return Verdict("different", "neither it nor the wall matches", score)
     return Verdict("undecided", "it is alike, but too little matches", score)
 

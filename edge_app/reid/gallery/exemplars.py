@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge_app.reid.gallery.events import Sighted
 from edge_app.reid.gallery.gallery import Sighting
 from edge_app.reid.matching.compare import Appearance
 from edge_app.reid.matching.variety import most_varied
@@ -23,23 +22,23 @@ def exemplars(sightings: Sequence[Sighting]) -> list[tuple[Sighting, Appearance]
     """
     first, returns = sightings[0], sightings[1:][-RETURNS_KEPT:]
     # The newest go first, since a polyp comes back looking most as it did when it left.
-    later = tuple(view for sighting in returns[::-1] for view in sighting.latest.wide_views[::-1])
-    kept = _varied(later, EXEMPLARS - len(first.latest.wide_views))
+    later = [(sighting, view) for sighting in returns[::-1] for view in sighting.latest.wide_views[::-1]]
+    room = EXEMPLARS - len(first.latest.wide_views)
+    kept = [later[index] for index in _varied(tuple(view for _, view in later), room)]
     found = [(first, appearance_of(first))]
     for sighting in returns:
-        own = tuple(view for view in sighting.latest.wide_views if view in kept)
+        own = tuple(view for owner, view in kept if owner is sighting)
         found.append((sighting, appearance_of(sighting)._replace(wide_views=own)))
     return found
 
 
 def appearance_of(sighting: Sighting) -> Appearance:
-    latest: Sighted = sighting.latest
+    latest = sighting.latest
     return Appearance(sighting.embedding, latest.contrast, latest.clarity, latest.wide_views)
 
 
 @lru_cache(maxsize=16)  # a sighting in view asks for the same polyps' again and again
-def _varied(views: tuple[WideView, ...], most: int) -> frozenset[WideView]:
+def _varied(views: tuple[WideView, ...], most: int) -> list[int]:
     if len(views) <= most:
-        return frozenset(views)
-    overall = np.stack([unit(view.descriptors.mean(0)) for view in views])
-    return frozenset(views[index] for index in most_varied(overall, most))
+        return list(range(len(views)))
+    return most_varied(np.stack([unit(view.descriptors.mean(0)) for view in views]), most)

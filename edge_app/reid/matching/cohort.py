@@ -1,6 +1,6 @@
 """Adaptive score normalisation, as in speaker verification: a polyp that looks like many needs a closer match."""
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -8,20 +8,21 @@ from edge_app.reid.matching.view import Vector
 
 NEAREST = 50  # members of the cohort that an embedding is measured against
 LEAST_SPREAD = 0.01
+SAMPLED = 100  # members, to find how crowded a polyp usually is
 
 
-class Crowding(NamedTuple):
-    """The cosines between one embedding and the strangers that are most like it."""
+class Cohort:
+    def __init__(self, embeddings: np.ndarray) -> None:
+        """Of other patients' polyps, one in each row."""
+        self._embeddings = embeddings
 
-    mean: float
-    spread: float
+    def standing(self, embedding: Vector, cosine: float) -> float:
+        """By how many deviations a match with this cosine stands out from the strangers most like the embedding."""
+        nearest = np.sort(self._embeddings @ embedding)[-NEAREST:]
+        # Another scope or light puts every polyp far from the cohort, and that must not make its matches easier.
+        return (cosine - max(float(nearest.mean()), self._usual)) / max(float(nearest.std()), LEAST_SPREAD)
 
-    def standing(self, cosine: float) -> float:
-        """By how many deviations a pair with this cosine stands out from those strangers."""
-        return (cosine - self.mean) / self.spread
-
-
-def crowding(embedding: Vector, cohort: np.ndarray) -> Crowding:
-    """`cohort` has the embeddings of other patients' polyps, one in each row."""
-    nearest = np.sort(cohort @ embedding)[-NEAREST:]
-    return Crowding(float(nearest.mean()), max(float(nearest.std()), LEAST_SPREAD))
+    @cached_property
+    def _usual(self) -> float:
+        cosines = np.sort(self._embeddings[:SAMPLED] @ self._embeddings.T)
+        return float(np.median(cosines[:, -NEAREST - 1 : -1].mean(1)))  # the very nearest is the member itself

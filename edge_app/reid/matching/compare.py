@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_app.reid.matching.cohort import crowding
+from edge_app.reid.matching.cohort import Cohort
 from edge_app.reid.matching.geometry import Alignment, align
 from edge_app.reid.matching.view import Vector
 from edge_app.reid.matching.wide_view import WideView
 
 CHANCE = 6.0  # any two walls give about this much support, so less says nothing
-# The likeness of the polyps adds to the support, but only so far: look-alikes must not add up to a match by it.
-LOOK_WEIGHT, MOST_LOOK = 0.8, 2.0
-SURFACE_WEIGHT, USUAL_SURFACE, MOST_SURFACE = 9.0, 0.3, 0.5
+# The look adds to the support, but only so far: look-alikes must not add up to a match by it.
+LOOK_WEIGHT, MOST_LOOK = 1.2, 2.0
 REMEMBERED = 4096  # alignments
 
 
@@ -39,25 +38,19 @@ class Evidence(NamedTuple):
 class Comparer:
     def __init__(self, cohort: np.ndarray | None) -> None:
         """A bundle of format 1 has no cohort. The cosine is then both the look and the score."""
-        self._cohort = cohort
+        self._cohort = None if cohort is None else Cohort(cohort)
         self._aligned: OrderedDict[tuple[WideView, WideView], Alignment] = OrderedDict()
 
     def compare(self, a: Appearance, b: Appearance) -> Evidence:
         cosine = float(a.embedding @ b.embedding)
         alignments = [self._alignment(one, other) for one in a.wide_views for other in b.wide_views]
-        alignment = max(alignments, default=Alignment())._replace(
-            elsewhere=max((found.elsewhere for found in alignments), default=0.0),
-            surface=max((found.surface for found in alignments if found.surface), default=USUAL_SURFACE),
-        )
+        elsewhere = max((found.elsewhere for found in alignments), default=0.0)
+        alignment = max(alignments, default=Alignment())._replace(elsewhere=elsewhere)
         if self._cohort is None:
             look = score = cosine
         else:
-            look = sum(crowding(side.embedding, self._cohort).standing(cosine) for side in (a, b)) / 2
-            score = (
-                max(alignment.onto, CHANCE)
-                + LOOK_WEIGHT * min(look, MOST_LOOK)
-                + SURFACE_WEIGHT * (min(alignment.surface, MOST_SURFACE) - USUAL_SURFACE)
-            )
+            look = sum(self._cohort.standing(side.embedding, cosine) for side in (a, b)) / 2
+            score = max(alignment.onto, CHANCE) + LOOK_WEIGHT * min(look, MOST_LOOK)
         contrast, clarity = math.sqrt(a.contrast * b.contrast), math.sqrt(a.clarity * b.clarity)
         return Evidence(score, max(1 - cosine, 0.0), look, contrast, clarity, alignment)
 

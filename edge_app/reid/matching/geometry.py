@@ -11,6 +11,8 @@ from edge_app.reid.matching.wide_view import WideView
 LEAST_PAIRS = 6  # any three fit some mapping
 TOLERANCE = 1.3  # patches: the wall is soft, and not flat
 TRIES = 300
+NEARBY = 2.5  # patches: those closer than this to a partner overlap it
+SUPPORT_FOR_LEAD = 6.0  # most walls have a lead of a quarter of their likeness, and are not limited by this
 MOST_SLANT, MOST_ZOOM = 3.0, 3.0
 ONTO, ELSEWHERE = 0.5, 0.8  # how far apart the two polyps land, in their own sizes
 
@@ -21,28 +23,12 @@ class Alignment(NamedTuple):
     onto: float = 0.0  # the support, if the polyp lands on the polyp
     elsewhere: float = 0.0  # the support, if it lands clear of it: these are two polyps on one wall
     on_polyp: float = 0.0  # the share of those patches that show the polyp itself, not the wall
-    surface: float = 0.0  # how alike the two polyps' own patches are, wherever they lie
 
 
 def align(a: WideView, b: WideView) -> Alignment:
     if min(len(a), len(b)) < LEAST_PAIRS:
         return Alignment()
     likeness = a.descriptors @ b.descriptors.T
-    return _laid_over(a, b, likeness)._replace(surface=_surface(likeness[_on_polyp(a)][:, _on_polyp(b)]))
-
-
-def _on_polyp(view: WideView) -> np.ndarray:
-    # At least a patch across, so that even the smallest polyp has one.
-    return np.asarray(
-        (abs(view.places - view.polyp.centre) <= np.maximum((view.polyp.width, view.polyp.height), 1) / 2).all(1)
-    )
-
-
-def _surface(likeness: np.ndarray) -> float:
-    return float(likeness.max(0).mean() + likeness.max(1).mean()) / 2 if likeness.size else 0.0
-
-
-def _laid_over(a: WideView, b: WideView, likeness: np.ndarray) -> Alignment:
     partners = likeness.argmax(1)
     mutual = np.flatnonzero(likeness.argmax(0)[partners] == np.arange(len(a)))
     if len(mutual) < LEAST_PAIRS:
@@ -55,10 +41,24 @@ def _laid_over(a: WideView, b: WideView, likeness: np.ndarray) -> Alignment:
     if mapping is None or not _plausible(mapping):
         return Alignment()
     fits = fitting[:, 0] > 0
-    support = float(likeness[mutual, partners[mutual]][fits].sum())
+    support = _support(a, b, likeness, mutual[fits], partners[mutual[fits]])
     miss = _miss(mapping, a.polyp, b.polyp)
-    on_polyp = _on_polyp(a)[mutual][fits].mean()
+    on_polyp = ((starts[fits] >= a.polyp[:2]) & (starts[fits] <= a.polyp[2:])).all(1).mean()
     return Alignment(support * (miss <= ONTO), support * (miss >= ELSEWHERE), float(on_polyp))
+
+
+def _support(a: WideView, b: WideView, likeness: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> float:
+    """Ribbed or featureless walls fit each other in many ways, so patches count only as far as they fit one spot."""
+
+    def best_elsewhere(rows: np.ndarray, places: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        across, down = (abs(axis[partners, None] - axis) > NEARBY for axis in places.T)
+        return (rows * (across | down)).max(1)
+
+    paired = likeness[ours, theirs]
+    rivals = np.maximum(
+        best_elsewhere(likeness[ours], b.places, theirs), best_elsewhere(likeness.T[theirs], a.places, ours)
+    )
+    return float(min(paired.sum(), SUPPORT_FOR_LEAD * (paired - rivals).sum()))
 
 
 def _plausible(mapping: np.ndarray) -> bool:

@@ -40,7 +40,7 @@ class TrackletBuffer:
 
     def appearance(self, encoder: Encoder) -> Appearance:
         clarity = sum(view.clarity for view in self.views) / len(self.views)
-        wide_views = tuple(view.wide for view in self.wide if view.wide)
+        wide_views = tuple(view.wide for view in self.wide if view.wide)  # redaction may have left nothing of one
         return Appearance(self.fused(encoder)(), encoder.contrast(self.views), clarity, wide_views)
 
     def distance(self, view: View) -> float:

@@ -23,7 +23,7 @@ from edge_app.reid.tracking.tracker import Tracklet
 
 VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
-STEADY_IOU = 0.4  # between a tracklet's boxes on two frames in a row
+STEADY_SECONDS = 0.2  # between two boxes of a polyp that has not left the picture: one frame, at 5 a second
 STORED_SIZE, REMINDER_SIZE = (192, 192), (360, 360)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
 
@@ -36,7 +36,6 @@ class Look(NamedTuple):
 class ViewCollector:
     def __init__(self, encoder: Encoder, scope: Scope, thresholds: Thresholds) -> None:
         self._encoder, self._scope, self._thresholds = encoder, scope, thresholds
-        self._previous = 0.0  # the time of the frame before
         self._looks: dict[Box, Look] = {}  # at the current frame
         self._due: set[Box] = set()
 
@@ -64,7 +63,6 @@ class ViewCollector:
         for finish in finishing:
             finish()
         self._looks = {}  # they hold the frame
-        self._previous = frame.time
 
     def _look(self, frame: Frame, box: Box) -> Look:
         glance, features = cache(frame.glance(box)), self._encoder.features(frame, self._picture(frame), box)
@@ -75,8 +73,8 @@ class ViewCollector:
         if tracklet.continued_by(view.box):
             # A poor view is far from everything, so it cannot outweigh the wall's motion.
             return distance > self._thresholds.cut and self._stored(frame, view)()[1].good
-        # Without the wall, a box that was missed or has jumped may be a neighbour's, and neighbours look alike.
-        steady = tracklet.end >= self._previous and tracklet.detection.box.iou(view.box) >= STEADY_IOU
+        # Without the wall, a box that comes after a gap may be a neighbour's, and neighbours look alike.
+        steady = frame.time - tracklet.end <= STEADY_SECONDS + 1e-3
         return distance > (self._thresholds.cut if steady else self._thresholds.same)
 
     def _wants_wide(self, buffer: TrackletBuffer, view: View) -> bool:

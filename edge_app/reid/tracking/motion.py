@@ -17,7 +17,7 @@ SPACING = 8  # pixels between the points that are followed
 WINDOW, LEVELS = (11, 11), 3
 CRITERIA = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05
 ROUND_TRIP, AGREEMENT = 0.8, 2.5  # pixels: a point followed there and back; a point and the motion of the whole
-LEAST_POINTS = 12
+LEAST_POINTS = 20  # that agree. Across a cut between two ribbed walls, a dozen can by chance
 MOST_ZOOM = 1.5  # between two thumbnails
 
 

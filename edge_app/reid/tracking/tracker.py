@@ -19,7 +19,7 @@ SPOT_SECONDS = 10.0  # an ended tracklet's spot is followed for this long. Small
 LASTING_SECONDS = 0.4  # most false boxes are gone sooner
 MOST_COST = 1.0
 LEAD = 0.2  # by which a link must be cheaper than any other for the same box or tracklet
-ON_SPOT = 0.5  # the share of the smaller of a spot and a box that lies in the other
+TOUCHING, ON_SPOT = 0.1, 0.5  # shares of the smaller of two boxes that lie in the other
 
 
 @dataclass(eq=False)
@@ -123,7 +123,7 @@ class Tracker:
             tracklet.at_spots = {}
             for id, (spot, _) in self._spots.items():
                 box = tracklet.detection.box
-                if _on(spot, box) or not spot.within(box).area:
+                if _on(spot, box) or _shared(spot, box) < TOUCHING:
                     tracklet.at_spots[id] = _on(spot, box)
 
 
@@ -137,14 +137,19 @@ def _cost(tracklet: Tracklet, box: Box, time: float) -> float:
     expected = tracklet.spot or tracklet.detection.box
     if tracklet.continued_by(box):
         return _apart(expected, box)  # a fold or an instrument may hide any part of it, so its size says nothing
-    # Where the wall was followed, a box beside the spot is a neighbour.
-    if time - tracklet.end > GAP_SECONDS or (tracklet.spot and not tracklet.spot.within(box).area):
+    # A box that hardly touches it may be a neighbour's.
+    if time - tracklet.end > GAP_SECONDS or _shared(expected, box) < TOUCHING:
         return math.inf
     return _apart(expected, box) + 0.25 * abs(math.log(expected.area / box.area))
 
 
 def _on(spot: Box, box: Box) -> bool:
-    return spot.within(box).area >= ON_SPOT * min(spot.area, box.area) and _apart(spot, box) <= 0.5
+    # The distance too, or a small neighbour in the corner of a large polyp's box would pass.
+    return _shared(spot, box) >= ON_SPOT and _apart(spot, box) <= 0.5
+
+
+def _shared(one: Box, other: Box) -> float:
+    return one.within(other).area / min(one.area, other.area)
 
 
 def _apart(one: Box, other: Box) -> float:
