@@ -3,26 +3,49 @@
 import pytest
 
 from calibration import measure
+from calibration.pairs import compared, dev_pairs, pair_figures
 from edge_app.inference.backend import cpu_models
 from tests.support import ROOT, polyp_reid, read_json
+
+RECORD = ROOT / "calibration/accuracy.json"
 
 
 @pytest.fixture(scope="module")
 def recorded():
-    return read_json(ROOT / "calibration/accuracy.json")
+    return read_json(RECORD)
 
 
 def test_the_accuracy_record_is_of_the_shipped_bundle(models, recorded):
     assert recorded["bundle"] == models.bundle.hash
 
 
-@pytest.mark.parametrize("graph", ["cpu", "tensorrt"])
-def test_pairs(shared, models, recorded, graph):
-    figures = measure.pair_figures(shared / "data/colon/dev", cpu_models(models.bundle, graph))
-    for name in ("auc_plain", "auc_tinted"):
-        assert figures[name] >= max(0.975, recorded["fp32"][name] - 0.005, recorded[graph][name] - 0.003)
-    assert figures["neighbours_decided_same"] <= 0.02
-    assert figures["neighbours_close"] <= recorded[graph]["neighbours_close"] + 0.025
+@pytest.fixture(scope="module", params=["cpu", "tensorrt"])
+def measured(request, shared, models):
+    """For the name of a dev set: its figures in INT8, and the same as they are recorded."""
+    int8, recorded = cpu_models(models.bundle, request.param), read_json(RECORD)[request.param]
+    dev, manifest = shared / "data/colon/dev", models.bundle.manifest
+    return lambda name: (pair_figures(compared(dev_pairs(dev, name), int8), manifest), recorded[name])
+
+
+def share(decisions, decision):
+    return decisions[decision] / sum(decisions.values())
+
+
+@pytest.mark.parametrize("name", ["tinted", "video"])
+def test_pairs(measured, name):
+    figures, recorded = measured(name)
+    same, different = figures["labelled_same"], figures["labelled_different"]
+    assert figures["auc"] >= 0.99
+    assert share(different, "same") <= 0.003
+    assert share(different, "different") >= 0.7
+    # Another processor's rounding can tip a pair or two.
+    assert same["same"] >= recorded["labelled_same"]["same"] - 2
+    assert same["different"] <= recorded["labelled_same"]["different"] + 2
+
+
+@pytest.mark.parametrize(("name", "most"), [("lookalikes", 0), ("neighbours", 1)])
+def test_look_alikes_and_neighbours_are_not_the_same(measured, name, most):
+    assert measured(name)[0]["labelled_different"]["same"] <= most
 
 
 def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
@@ -34,7 +57,7 @@ def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
 
 def test_detector(shared, models, recorded):
     assert measure.detector_figures(shared / "data/colon/dev", models)["ap50"] >= max(
-        0.85, recorded["cpu"]["ap50"] - 0.01
+        0.85, recorded["detector"]["ap50"] - 0.01
     )
 
 

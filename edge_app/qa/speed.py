@@ -30,7 +30,18 @@ PICTURE, POLYP = Box(560, 0, 1904, 1080), Box(1100, 400, 1400, 700)
 SWEEP, PACE = 90, 4  # frames from one side to the other, and pixels a frame
 SENSOR_FRAMES = 30
 LATE_FRAMES = 2  # a result that takes longer than this many frames is late
-ORDER = ("source", "scope picture", "detector", "staging", "views", "gallery", "core", "overlay", "end to end")
+ORDER = (
+    "source",
+    "scope picture",
+    "detector",
+    "staging",
+    "motion",
+    "views",
+    "gallery",
+    "core",
+    "overlay",
+    "end to end",
+)
 
 Frames = Generator[tuple[HostFrame, list[Detection] | None], None, None]
 

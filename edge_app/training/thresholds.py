@@ -11,7 +11,7 @@ from edge_app.common.settings import Settings
 from edge_app.inference.bundle import Distance, Scores, Share, Thresholds
 from edge_app.reid.matching.compare import CHANCE, Evidence
 
-MARGIN = 0.1
+MARGIN = 0.25  # of a match's score, which varies that much with the views that happen to be kept
 TAIL = 0.05  # the share of the highest values that the rarer ones are estimated from
 ALIGNED_BY_CHANCE = 0.02  # the share of different pairs whose walls may pass for one
 LOOK_ALONE = 0.1  # of `false_same`. Look-alikes are far more common in one collection than in another

@@ -67,8 +67,8 @@ def traffic():
     from edge_app.reid.tracking.buffer import TrackletBuffer
     from edge_app.reid.tracking.detector import Detection
 
-    kept, offer, found = [], TrackletBuffer.offer, []
-    TrackletBuffer.offer = lambda *arguments: kept.append(offer(*arguments)) or kept[-1]
+    kept, settle, found = [], TrackletBuffer.settle, []
+    TrackletBuffer.settle = lambda buffer, view, quality: kept.append(view) or settle(buffer, view, quality)
     with open_models(open_bundle(), "tensorrt") as models:
         pipeline = Pipeline(models, Scope(ScopeSettings(picture=Box(190, 0, 640, 360))))
         for index, (screen, boxes) in enumerate(islice(Phantom().frames(), 45, 90)):
@@ -77,7 +77,8 @@ def traffic():
             screen, polyp = cv2.resize(screen, (640, 360)), Box(*(side / 2 for side in boxes[1]))
             given = [Detection(polyp, 1.0), Detection(Box(230, 200, 290, 260), 1.0)]
             result = pipeline.step(HostFrame([screen], index / 30), given, STAGE_SIZE)
-            shown = {"kept": sum(kept), "staged": result.staged.image.nbytes, "polyps": [s.polyp for s in result.shown]}
+            views = {"kept": len(kept), "wide": sum(view.wide is not None for view in kept)}
+            shown = {**views, "staged": result.staged.image.nbytes, "polyps": [s.polyp for s in result.shown]}
             found.append({"allocate": 0, **driver.calls, **shown})
     left, fault = len(driver.alive), None
     try:

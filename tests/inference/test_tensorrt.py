@@ -21,7 +21,7 @@ def plans(tmp_path):
     return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*.plan")}
 
 
-def test_build_makes_all_three_engines_once_for_each_gpu_and_replaces_a_damaged_one(gpu, tmp_path):
+def test_build_makes_every_engine_once_for_each_gpu_and_replaces_a_damaged_one(gpu, tmp_path):
     assert "engines are ready" in polyp_reid("build", env=gpu).stdout
     built = plans(tmp_path)
     assert sorted(path.stem for path in built) == sorted(NETWORKS)
@@ -33,7 +33,7 @@ def test_build_makes_all_three_engines_once_for_each_gpu_and_replaces_a_damaged_
     assert [path for path, time in plans(tmp_path).items() if time != built[path]] == [damaged]
     assert damaged.stat().st_size > 300_000
     polyp_reid("build", env=gpu | {"STANDIN_GPU": "Thor"})
-    assert len(plans(tmp_path)) == 6
+    assert len(plans(tmp_path)) == 2 * len(NETWORKS)
 
 
 def test_a_run_on_the_gpu_back_end_finds_the_polyp_again(gpu, tmp_path):

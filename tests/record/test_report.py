@@ -10,7 +10,7 @@ def test_the_report_shows_polyps_timeline_and_each_match_side_by_side(demo, open
     for index, polyp in enumerate(summary["polyps"]):
         first, again = polyp["sightings"]
         section, lane = page.locator("section.polyp").nth(index), page.locator(".lane").nth(index)
-        assert f"distance {again['match']['distance']:.2f}"[:-1] in section.locator("h3").inner_text()
+        assert again["match"]["reason"] in section.locator("h3").inner_text()
         earlier, later = (
             figure.locator("img").first.bounding_box() for figure in section.locator(".match figure").all()
         )

@@ -102,6 +102,17 @@ def test_a_rejected_match_splits_stays_split_and_gives_the_reminder_back(room):
     assert room.statuses() == {1: "removed"}
 
 
+def test_rejecting_a_match_takes_along_what_was_matched_through_it_and_undo_brings_both_back(room):
+    assert (room.visit(AGAIN), room.visit(AGAIN)) == (1, 1)
+    _, second, third = room.core.gallery.sightings.values()
+    room.wait(5)
+    room.core._controls.attention.acted_on(second.id)
+    assert (third.match.earlier, room.press("reject")) == (second.id, "Not polyp 1: now polyp 2")
+    assert (second.polyp, third.polyp) == (2, 2)
+    room.press("undo")
+    assert (second.polyp, third.polyp, list(room.core.gallery.firsts)) == (1, 1, [1])
+
+
 def test_a_split_that_later_sightings_rest_on_cannot_be_undone(room):
     room.visit(AGAIN)
     room.press("reject")

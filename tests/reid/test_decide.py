@@ -43,6 +43,7 @@ def procedure():
         pytest.param(wide(1, 18), {"start": 65}, 1, None, id="which is enough seconds later"),
         pytest.param(wide(1, 18), {"start": 65, "at_spots": {1: False}}, None, 1, id="but not at another spot"),
         pytest.param(wide(2), {"start": 61.1}, None, 1, id="time alone is no match, but holds a new number back"),
+        pytest.param(wide(2), {"start": 75}, 2, None, id="for ten seconds"),
         pytest.param(wide(2), {"start": 62, "at_spots": {1: False}}, 2, None, id="unless it is at another spot"),
         pytest.param(wide(1, 8), {"start": 65, "at_spots": {1: True}}, 1, None, id="the same spot"),
         pytest.param(wide(1, column=5), {"at_spots": {1: True}}, 2, None, id="unless the wall disagrees"),
@@ -59,6 +60,11 @@ def test_a_ribbed_wall_counts_for_less_than_one_that_fits_in_one_way_only():
     ribbed = WideView.of(Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool), ribs)
     assert align(wide(1), wide(1)).onto == pytest.approx(64, abs=0.5)
     assert align(ribbed, ribbed).onto < 32
+
+
+@pytest.mark.parametrize(("clarity", "number"), [(1, None), (0.3, 1)])
+def test_something_else_at_its_very_spot_is_not_the_polyp_unless_it_is_obscured(procedure, clarity, number):
+    assert procedure.ask(2, Appearance(at(180), 1, clarity, (wide(1),)), at_spots={1: True}) == number
 
 
 def test_a_match_says_why(procedure):

@@ -75,7 +75,7 @@ def test_the_wall_cannot_be_followed_through(after):
 def visit(core, stretch, start):
     results = [
         core.step(HostFrame([screen], start + index / 60), [Detection(box, 1.0) for box in boxes.values()])
-        for index, (screen, boxes) in enumerate(phantom()[slice(*stretch)] * 2)
+        for index, (screen, boxes) in enumerate(phantom()[120:122] + phantom()[slice(*stretch)])
     ]
     return [*results, core.tick(start + 1)]
 
@@ -87,7 +87,7 @@ def test_no_frame_does_more_than_its_share_of_the_alignments(models, monkeypatch
     monkeypatch.setattr(candidates, "ALIGNMENTS_A_SECOND", 120)
     monkeypatch.setattr(compare, "align", lambda a, b: times.append(core._time) or align(a, b))
     assert visit(core, AGAIN, 100)[-2].shown[0].polyp == 1
-    _, counts = np.unique([time for time in times if time > 100], return_counts=True)
+    _, counts = np.unique([time for time in times if time >= 100], return_counts=True)
     assert (counts.max(), len(counts) > 1) == (2, True)
 
 

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from edge_app.inference.bundle import Manifest
 from edge_app.reid.gallery.gallery import Gallery, Sighting
 from edge_app.reid.matching.compare import Evidence
@@ -17,6 +19,10 @@ RECENT_SECONDS = 10.0  # since a polyp was lost. In full procedures, most return
 CORRECTABLE_SECONDS = 2.0  # for so long, the look alone may turn a new number into an earlier one
 TOGETHER_SECONDS = 0.5  # two polyps that were lost within this were lost together
 ELSEWHERE = 1.5  # times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger
+# An instrument or dye can explain why nothing matches a moment later, and two clear views cannot. So, by their
+# clarity, this share of what time adds holds a new number back.
+EXCUSE = (0.5, 1.0), (1.0, 0.25)
+UNLIKE, CLEAR = -3.0, 0.8  # the look of two strangers, and the clarity from which that can be believed
 CLARITY_ALLOWANCE = 1.5  # two sightings' clarity, times this, is the share of the distance `same` that they may have
 
 Answer = Literal["same", "possibly", "new", "undecided", "stands"]
@@ -73,6 +79,10 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
     limits, alignment = manifest.scores, evidence.alignment
     if alignment.elsewhere >= max(ELSEWHERE * limits.aligned, alignment.onto):
         return Verdict("different", "it lies at another spot on the same wall", min(evidence.score, limits.new))
+    # Stool that is washed away can uncover a polyp. Then the spot and the wall are the same, and the thing is not.
+    same_place = history.at_its_spot or alignment.onto >= limits.aligned
+    if same_place and evidence.look <= UNLIKE and evidence.clarity >= CLEAR:
+        return Verdict("undecided", "the wall matches, but the polyp does not", min(evidence.score, limits.same))
     if evidence.score >= limits.same and alignment.onto >= limits.aligned:
         reason = "its surface matches" if alignment.on_polyp > 0.5 else "the vessels beside it match"
         return Verdict("same", reason, evidence.score, full=True)
@@ -89,8 +99,7 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
     # Time is never enough alone, nor with a likeness: polyps come in clusters, and those look alike.
     if score >= limits.same and alignment.onto >= limits.aligned:
         return Verdict("same", "it was just in view, and the wall agrees", score)
-    # An instrument or dye can explain why nothing matches a moment later. Two clear views have half that excuse.
-    if evidence.score + for_time * min(1.5 - evidence.clarity, 1) <= limits.new:
+    if evidence.score + for_time * np.interp(evidence.clarity, *EXCUSE) <= limits.new:
         return Verdict("different", "neither it nor the wall matches", score)
     return Verdict("undecided", "it is alike, but too little matches", score)
 
