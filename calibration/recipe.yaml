@@ -7,4 +7,6 @@ inside:
   inside: {DVEN: 2}
   outside: {GNCP: 6, DVDM: 6, DVOR: 2, D3DR: 1, DMLI: 1, GHDR: 1, GSCR: 1}
 encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4, handicap: 0}
-calibration: {false_same: 0.002, together: 6}
+fusion: {steps: 600}
+patches: {steps: 1600, learning_rate: 3.0e-3}
+calibration: {false_same: 0.0015, together: 6}

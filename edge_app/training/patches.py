@@ -30,13 +30,13 @@ WHITENING_BATCHES = 16
 
 
 class PatchRecipe(Schedule):
-    steps: PositiveInt = 6000
-    batch: PositiveInt = 48  # stretches of wall, with two looks at each
-    learning_rate: PositiveFloat = 3e-3
+    steps: PositiveInt = 400
+    batch: PositiveInt = 12  # stretches of wall, with two looks at each
+    learning_rate: PositiveFloat = 7e-4
     side: Annotated[int, Field(gt=0, multiple_of=2 * PATCH_SIDE)] = 256  # of the tower's wide view
     teacher: str = "vit_small_patch14_dinov2.lvd142m"
     teacher_blocks: PositiveInt = 6
-    pairing: NonNegativeFloat = 0.15  # the weight of a patch having to find itself in the other look
+    pairing: NonNegativeFloat = 0.05  # the weight of a patch having to find itself in the other look
 
 
 def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:

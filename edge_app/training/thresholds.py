@@ -20,11 +20,11 @@ LOOK_ALONE = 0.1  # of `false_same`. Look-alikes are far more common in one coll
 class ThresholdRecipe(Settings):
     false_same: Annotated[float, Field(gt=0, le=0.1)] = 0.002  # the share of different pairs that is decided "same"
     together: Annotated[float, Field(ge=1)] = 4  # times that share, for polyps that were seen together
-    undecided: Annotated[float, Field(ge=0, le=1)] = 0.08  # the share of different pairs that is not decided so
+    undecided: Annotated[float, Field(ge=0, le=1)] = 0.04  # the share of different pairs that is not decided so
     contrast: PositiveFloat = 1.3
     cut: Distance = 0.6
     detect: Share = 0.55
-    follow: Share = 0.4
+    follow: Share = 0.3
 
 
 def set_thresholds(

@@ -19,9 +19,9 @@ RECENT_SECONDS = 10.0  # since a polyp was lost. In full procedures, most return
 CORRECTABLE_SECONDS = 2.0  # for so long, the look alone may turn a new number into an earlier one
 TOGETHER_SECONDS = 0.5  # two polyps that were lost within this were lost together
 ELSEWHERE = 1.5  # times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger
-# An instrument or dye can explain why nothing matches a moment later, and two clear views cannot. So, by their
-# clarity, this share of what time adds holds a new number back.
-EXCUSE = (0.5, 1.0), (1.0, 0.25)
+# An instrument, dye or the dark can explain why nothing matches. So "different" takes a lower score: by these shares of
+# `recent` for obscured views, according to their clarity, and for a polyp that has only just been lost.
+FOR_OBSCURED, FOR_JUST_LOST = ((0.5, 1.0), (1.0, 0.0)), 0.65
 UNLIKE, CLEAR = -3.0, 0.8  # the look of two strangers, and the clarity from which that can be believed
 CLARITY_ALLOWANCE = 1.5  # two sightings' clarity, times this, is the share of the distance `same` that they may have
 
@@ -33,6 +33,11 @@ class History(NamedTuple):
 
     seconds_lost: float = math.inf  # from the polyp's last sighting to this one
     at_its_spot: bool | None = None  # None where the wall was not followed from one to the other
+
+    @property
+    def just_lost(self) -> bool:
+        """Seconds ago, and not at a spot that this sighting is known to be clear of."""
+        return self.seconds_lost <= RECENT_SECONDS and self.at_its_spot is not False
 
 
 class Verdict(NamedTuple):
@@ -93,13 +98,12 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
         score = evidence.score + limits.same - limits.new + limits.recent
         if score > limits.same:
             return Verdict("same", "it is at the same spot on the wall", score)
-    recent = history.seconds_lost <= RECENT_SECONDS and history.at_its_spot is not False
-    for_time = limits.recent if recent else 0.0
-    score = evidence.score + for_time
+    score = evidence.score + limits.recent * history.just_lost
     # Time is never enough alone, nor with a likeness: polyps come in clusters, and those look alike.
     if score >= limits.same and alignment.onto >= limits.aligned:
         return Verdict("same", "it was just in view, and the wall agrees", score)
-    if evidence.score + for_time * np.interp(evidence.clarity, *EXCUSE) <= limits.new:
+    caution = np.interp(evidence.clarity, *FOR_OBSCURED) + FOR_JUST_LOST * history.just_lost
+    if evidence.score <= limits.new - caution * limits.recent:
         return Verdict("different", "neither it nor the wall matches", score)
     return Verdict("undecided", "it is alike, but too little matches", score)
 
@@ -143,7 +147,9 @@ def _ranked(candidates: Sequence[Candidate], manifest: Manifest) -> list[Judged]
 def _judge_polyp(candidate: Candidate, manifest: Manifest) -> Verdict:
     verdict = judge(candidate.evidence, candidate.history, manifest)
     # A match may have been wrong, so it never justifies a later one alone: the first sighting must not disagree.
-    if verdict.answer == "same" and judge(candidate.first, candidate.history, manifest).answer == "different":
+    # Just after the polyp was lost, time has its say there too.
+    first = candidate.first._replace(score=candidate.first.score + manifest.scores.recent * candidate.history.just_lost)
+    if verdict.answer == "same" and judge(first, candidate.history, manifest).answer == "different":
         return Verdict("undecided", "it does not match that polyp's first sighting", verdict.score)
     return verdict
 
