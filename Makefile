@@ -73,7 +73,7 @@ build/trained/report.html: | .venv-train/installed
 		$(if $(filter detector,$(NETWORKS)),$(FOR_THE_DETECTOR)) --out build/trained
 
 accuracy: .venv/installed
-	.venv/bin/python calibration/measure.py "$$SHARED" build/stitched > calibration/accuracy.new
+	.venv/bin/python -m calibration.measure "$$SHARED" build/stitched > calibration/accuracy.new
 	mv calibration/accuracy.new calibration/accuracy.json
 
 heads: .venv-train/installed

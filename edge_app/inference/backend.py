@@ -12,7 +12,7 @@ from edge_app.common.machine import on_jetson
 from edge_app.common.timer import StageTimer
 from edge_app.frames.frame import Frame
 from edge_app.frames.host import HostFrame
-from edge_app.inference.bundle import GOLDEN, Bundle, Graph, Network
+from edge_app.inference.bundle import GOLDEN, NETWORKS, Bundle, Graph, Network
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Runner
 
@@ -61,9 +61,9 @@ def open_models(
         yield models
 
 
-def cpu_models(bundle: Bundle, graph: Graph, without: Sequence[Network] = ()) -> Models:
+def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = NETWORKS) -> Models:
     """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
-    wanted = (network for network in bundle.networks if network not in without)
+    wanted = (network for network in bundle.networks if network in networks)
     return Models(bundle, "cpu", {network: CpuRunner(bundle.graph(network, graph)) for network in wanted})
 
 

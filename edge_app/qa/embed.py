@@ -65,7 +65,7 @@ class _Embedder:
         """The `helper` works out each view in FP32 too."""
         self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
-        self._fp32 = Encoder(cpu_models(models.bundle, "fp32", without=["detector"]))
+        self._fp32 = Encoder(cpu_models(models.bundle, "fp32", ("encoder", "fusion", "patches")))
         self._load = models.load
         self._thresholds = models.bundle.manifest.thresholds
         self._growing: defaultdict[str, list[_Growing]] = defaultdict(list)

@@ -78,7 +78,11 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, checkpoint: Path) ->
     steps, losses = range(int(curves[-1]["step"]) + 1, schedule.steps + 1), []
     # On a CPU the network needs every core.
     loaders = min(len(os.sched_getaffinity(0)) - 1, MOST_LOADERS) if device().type == "cuda" else 0
-    for step, batch in zip(steps, DataLoader(task, None, sampler=steps, num_workers=loaders), strict=True):
+    # Forked, because a task is made of closures, which the default of Python 3.14 would have to pickle.
+    batches = DataLoader(
+        task, None, sampler=steps, num_workers=loaders, multiprocessing_context="fork" if loaders else None
+    )
+    for step, batch in zip(steps, batches, strict=True):
         if isinstance(batch, ProductError):
             raise batch
         progress = (step - 0.5) / schedule.steps

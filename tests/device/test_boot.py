@@ -72,7 +72,7 @@ def test_first_boot_shows_its_progress_and_rebuilds_an_engine_that_gives_wrong_o
         Tower(tmp_path, display=f"video/x-raw,format=RGB ! filesink location={tmp_path}/screen"),
         standin_gpu(tmp_path),
     )
-    assert device.run("build", "--screen", env=env).stderr.count("Building") == 3
+    assert device.run("build", "--screen", env=env).stderr.count("Building") == 4
     assert np.fromfile(tmp_path / "screen", np.uint8).reshape(-1, SIZE[1], SIZE[0], 3)[:, 300:360].any()
     (plan,) = tmp_path.glob("**/encoder.plan")
     plan.with_name("fusion.plan").unlink()  # as a power cut leaves it
@@ -80,7 +80,7 @@ def test_first_boot_shows_its_progress_and_rebuilds_an_engine_that_gives_wrong_o
     other = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "other")
     (other / "encoder.weights").write_bytes(bytes((other / "encoder.weights").stat().st_size))
     plan.write_bytes(plan.read_bytes().replace(str(DEFAULT_BUNDLE).encode(), str(other).encode()))
-    assert device.run("build", env=env).stderr.count("Building") == 3
+    assert device.run("build", env=env).stderr.count("Building") == 4
 
 
 def test_only_an_enrolled_stick_receives_reports_each_once_and_only_of_ended_procedures(tmp_path):
