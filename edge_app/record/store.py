@@ -16,19 +16,24 @@ from edge_app.common.files import put_in_place
 from edge_app.common.machine import identity
 from edge_app.frames.frame import Image
 from edge_app.frames.host import encode_image
-from edge_app.reid.gallery.events import Event
+from edge_app.reid.gallery.events import Event, Sighted
+from edge_app.reid.matching.wide_view import WideView
 
-FORMAT = 2  # format 1 has the same tables. Its events lack some fields, whose defaults hold for it
+FORMAT = 2  # format 1 has no wide views. Its events lack some fields, whose defaults hold for it
+# Apart from the events, because they are large, only each sighting's latest count, and only resuming needs them.
+WIDE_VIEWS = "CREATE TABLE IF NOT EXISTS wide_views (sighting INTEGER PRIMARY KEY, described TEXT NOT NULL)"
 SCHEMA = f"""
     BEGIN;
     PRAGMA user_version = {FORMAT};
     CREATE TABLE procedure (about TEXT NOT NULL);
     CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
     CREATE TABLE views (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+    {WIDE_VIEWS};
     COMMIT;
 """
 VERSION = version("polyp-reid")
 _events: TypeAdapter[Event] = TypeAdapter(Event)
+_wide_views = TypeAdapter(tuple[WideView, ...])
 
 Ending = Literal["open", "complete", "broken", "interrupted"]
 
@@ -92,9 +97,14 @@ def add_to_record(path: Path, about: About, events: Sequence[Event] = (), views:
     """In one transaction, so that no event is ever stored without its views."""
     with _writing(path) as database, database:
         database.executemany("INSERT INTO views VALUES (?, ?)", views.items())
-        database.executemany("INSERT INTO events (event) VALUES (?)", [(event.model_dump_json(),) for event in events])
-        if events:  # a procedure that an earlier version began may be going on
+        if events:  # a procedure that was begun in format 1 may be going on
+            database.execute(WIDE_VIEWS)
             database.execute(f"PRAGMA user_version = {FORMAT}")
+        for event in events:
+            database.execute("INSERT INTO events (event) VALUES (?)", (event.model_dump_json(exclude={"wide_views"}),))
+            if isinstance(event, Sighted):
+                described = _wide_views.dump_json(event.wide_views).decode()
+                database.execute("REPLACE INTO wide_views VALUES (?, ?)", (event.sighting, described))
         database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (about.model_dump_json(),))
 
 
@@ -103,12 +113,26 @@ def read_about(path: Path) -> About:
         return _about(database)
 
 
-def read_record(path: Path, with_views: bool = True) -> Record:
+def read_record(path: Path, with_views: bool = True, to_resume: bool = False) -> Record:
+    """`to_resume` gives each sighting's last event its wide views."""
     with _reading(path) as database:
         events = [_events.validate_json(text) for (text,) in database.execute("SELECT event FROM events ORDER BY id")]
+        if to_resume and _format(database) > 1:
+            _add_wide_views(events, database)
         return Record(
             _about(database), events, dict(database.execute("SELECT id, jpeg FROM views") if with_views else ())
         )
+
+
+def _add_wide_views(events: list[Event], database: sqlite3.Connection) -> None:
+    stored = dict(database.execute("SELECT sighting, described FROM wide_views"))
+    for place, event in reversed(list(enumerate(events))):
+        if isinstance(event, Sighted) and (described := stored.pop(event.sighting, None)):
+            events[place] = event.model_copy(update={"wide_views": _wide_views.validate_json(described)})
+
+
+def _format(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
 
 
 def _about(database: sqlite3.Connection) -> About:
@@ -138,7 +162,7 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with _connect(path) as database:
             database.execute("BEGIN")  # one moment of a record that may still be growing
-            if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            if (found := _format(database)) > FORMAT:
                 raise InputError(f"The record {path} has format {found}, not {FORMAT}. Update polyp-reid.")
             yield database
     except (sqlite3.Error, ValidationError) as error:

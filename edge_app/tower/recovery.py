@@ -38,7 +38,7 @@ def recover(archive: Archive, models: Models) -> Recovered | None:
 
 
 def _recover(path: Path, models: Models, newest: bool) -> Recovered:
-    record = read_record(path)
+    record = read_record(path, to_resume=True)
     about, beat = record.about, record.about.heartbeat
     # Only within one boot does the uptime say how long nobody was watching.
     if (

@@ -8,7 +8,7 @@ import pytest
 from edge_app.frames.host import decode_image
 from edge_app.inference.backend import GOLDEN_TOLERANCE, cpu_models, golden_deviations
 from edge_app.inference.bundle import GRAPHS, open_bundle
-from edge_app.record.store import read_record
+from edge_app.record.store import add_to_record, read_record
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.matching.geometry import align
 from tests.support import polyp_reid, read_json
@@ -28,7 +28,7 @@ def within(stored, now):
 def exported(number, folder, open_page):
     """The record, once its export has been checked against the summary that was stored with it."""
     (folder / "records").mkdir()
-    record = read_record(Path(shutil.copy(STORED[number] / "R00001.sqlite", folder / "records")))
+    record = read_record(Path(shutil.copy(STORED[number] / "R00001.sqlite", folder / "records")), to_resume=True)
     (config := folder / "config.yaml").write_text(f"data_dir: {folder}")
     polyp_reid("records", "export", "--config", config, "--out", folder / "out")
     assert within(read_json(STORED[number] / "summary.json"), read_json(folder / "out/R00001.json"))
@@ -41,6 +41,14 @@ def test_a_record_of_format_1(tmp_path, open_page):
     kinds = {"sighted", "numbered", "matched", "withdrawn", "noted", "unnoted", "doubted", "confirmed"}
     assert {event.kind for event in record.events} == kinds
     assert len([decode_image(view) for view in record.views.values()]) == 17
+
+
+def test_a_procedure_that_was_begun_in_format_1_goes_on_in_its_record(tmp_path):
+    before = read_record(path := Path(shutil.copy(STORED[1] / "R00001.sqlite", tmp_path)))
+    newer = read_record(Path(shutil.copy(STORED[2] / "R00001.sqlite", tmp_path / "newer")), to_resume=True)
+    sighted = Gallery(newer.events).sightings[1].latest.model_copy(update={"sighting": 99})
+    add_to_record(path, before.about, [sighted])
+    assert read_record(path, to_resume=True).events == [*before.events, sighted]
 
 
 def test_a_record_of_format_2(tmp_path, open_page):

@@ -6,6 +6,7 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
+from edge_app.record.store import About, add_to_record, create_record, read_record
 from edge_app.reid.gallery import candidates
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.matching import compare
@@ -18,7 +19,6 @@ from edge_app.reid.tracking.detector import Detection
 from edge_app.reid.tracking.motion import motion_between
 from tests.reid.test_conditions import CONDITIONS
 from tests.support import AGAIN, FIRST, OTHER, phantom
-from tests.tower.test_safety_rules import EVENTS
 
 
 def wide_view(models, screen, box):
@@ -91,10 +91,12 @@ def test_no_frame_does_more_than_its_share_of_the_alignments(models, monkeypatch
     assert (counts.max(), len(counts) > 1) == (2, True)
 
 
-def test_a_procedure_resumed_from_its_record_matches_as_it_would_have(models):
+def test_a_procedure_resumed_from_its_record_matches_as_it_would_have(models, tmp_path):
     core = Pipeline(models, Scope(ScopeSettings()))
     events = [e for n, stretch in enumerate([FIRST, OTHER]) for r in visit(core, stretch, 20 * n) for e in r.events]
-    galleries = Gallery(events), Gallery(EVENTS.validate_json(EVENTS.dump_json(events)))
+    create_record(path := tmp_path / "record.sqlite", about := About(bundle="", backend=""))
+    add_to_record(path, about, events)
+    galleries = Gallery(events), Gallery(read_record(path, to_resume=True).events)
     live, resumed = (
         [
             event
