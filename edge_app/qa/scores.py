@@ -53,6 +53,8 @@ class Scores(NamedTuple):
 def evidence_for(pairs: list[Pair], embedded: Embedded, bundle: Bundle, fp32: bool = False) -> list[Evidence | None]:
     comparer = Comparer(bundle.cohort)
     looks = {name: segment.fp32 if fp32 else segment.appearance for name, segment in embedded.segments.items()}
+    # A ruined network gives no number, and its pairs count as not scored.
+    looks = {name: look for name, look in looks.items() if look and np.isfinite(look.embedding).all()}
     both = ((looks.get(pair.a), looks.get(pair.b)) for pair in pairs)
     return [comparer.compare(a, b) if a and b else None for a, b in both]
 

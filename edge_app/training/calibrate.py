@@ -125,11 +125,10 @@ class Calibration:
         same, different = ((trial.labels == label) & [found is not None for found in evidence] for label in (1, 0))
         together = different & trial.one_patient
         kinds = {"same": same, "different": different, "different, of one patient": together}
-        thresholds, scores = set_thresholds(
-            list(filter(None, compress(evidence, different))),
-            list(filter(None, compress(evidence, together))),
-            self.recipe,
-        )
+        thresholds, scores = bundle.manifest.thresholds, bundle.manifest.scores
+        if different.any():  # or else INT8 has ruined every embedding, and the bundle is refused
+            apart, beside = (list(filter(None, compress(evidence, among))) for among in (different, together))
+            thresholds, scores = set_thresholds(apart, beside, self.recipe)
         decisions = decided(evidence, changed(bundle.manifest, thresholds=thresholds, scores=scores)).decisions
         return {
             "labelled": bool(self.pairs),

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from edge_app.common.errors import DeviceError
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
 from edge_app.record.store import About, add_to_record, create_record, read_record
@@ -70,6 +71,13 @@ def test_the_walls_motion_carries_a_polyps_box(before, after):
 def test_the_wall_cannot_be_followed_through(after):
     before = HostFrame([phantom()[70][0]])
     assert motion_between(before.thumbnail(), HostFrame([after]).thumbnail(), picture_of_still(before)) is None
+
+
+def test_a_patch_network_that_gives_nan_is_a_fault_and_not_an_empty_view(models, monkeypatch):
+    broken = {"descriptors": np.full((1, 16, 16, 128), np.nan), "tissue": np.full((1, 16, 16), np.nan)}
+    monkeypatch.setattr(models.runners["patches"], "order", lambda _: lambda: broken)
+    with pytest.raises(DeviceError, match="NaN"):
+        wide_view(models, *polyp(70))
 
 
 def visit(core, stretch, start):

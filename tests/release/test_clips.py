@@ -14,7 +14,7 @@ RECORDED = read_json(ROOT / "calibration/accuracy.json")
 def test_the_real_clips_are_no_worse_than_recorded(shared, models, boxes):
     figures = measure.identity_figures(shared, measure.clips(shared), models, given_boxes=boxes == "boxes")
     recorded = RECORDED[f"clips_with_{boxes}"]
-    assert figures["ids_per_polyp"] <= 1.15
+    assert figures["ids_per_polyp"] <= recorded["ids_per_polyp"] + 0.15  # one number more, among seven polyps
     # Another processor's rounding can tip one of the five returns, which is up to a tenth of the frames.
     assert figures["returns_recognised"] >= recorded["returns_recognised"] - 0.2
     assert figures["frames_numbered"] >= recorded["frames_numbered"] - 0.1
@@ -24,7 +24,7 @@ def test_the_real_clips_are_no_worse_than_recorded(shared, models, boxes):
 
 def test_a_pan_from_one_polyp_to_its_neighbour_joins_none(shared, models):
     figures = pan_figures(dev_pairs(shared / "data/colon/dev", "neighbours"), models)
-    assert figures == {"pairs": 83, "joined_by_the_far_edge": 0, "joined_by_the_same_edge": 0}
+    assert figures == RECORDED["pans"] == {"pairs": 83, "joined_by_the_far_edge": 0, "joined_by_the_same_edge": 0}
 
 
 def test_a_roll_of_the_scope_costs_under_a_hundredth_of_the_auc(shared, models):

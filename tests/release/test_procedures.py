@@ -13,7 +13,8 @@ def procedures(shared, tmp_path_factory):
 
 def test_stitched_procedures_with_given_boxes(shared, procedures, models):
     figures = measure.identity_figures(shared, procedures, models, given_boxes=True)
-    assert figures["returns_recognised"] >= 0.55
+    assert figures["returns_recognised"] >= 0.65
+    assert figures["polyps_unnumbered"] <= 0.15
     assert figures["wrong_joins"] <= 0.015
 
 
@@ -22,5 +23,6 @@ def test_stitched_procedures_with_the_detector(shared, procedures, models):
     assert figures["frames_boxed"] >= 0.85
     assert figures["stray_boxes"] <= 0.15
     assert figures["false_identities_per_procedure"] <= 1
-    assert figures["ids_per_polyp"] <= 1.5
-    assert figures["wrong_joins"] <= 0.03
+    assert figures["ids_per_polyp"] <= 1.3
+    assert figures["returns_recognised"] >= 0.5
+    assert figures["wrong_joins"] <= 0.015

@@ -119,7 +119,8 @@ def test_a_lessons_patches_lie_where_it_says_and_clutter_is_no_tissue():
         known = shown[0] & (abs(places[0]) < 0.95).all(-1)
         taught = cv2.remap(clean[..., 1], (places[0] + 1) * len(clean) / 2, None, cv2.INTER_LINEAR)
         seen = cv2.resize(looks[0][..., 1], known.shape, interpolation=cv2.INTER_AREA)
-        agreement.append(np.corrcoef(taught[known], seen[known])[0, 1])
+        if known.any():  # a blurred look has no tissue
+            agreement.append(np.corrcoef(taught[known], seen[known])[0, 1])
         tissue.append(shown.mean())
     assert np.median(agreement) > 0.85
     assert 0.6 < np.mean(tissue) < 0.95

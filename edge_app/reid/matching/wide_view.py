@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from edge_app.common.errors import DeviceError
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Later
 from edge_app.inference.runner import Runner
@@ -75,6 +76,8 @@ def describe(network: Runner, frame: Frame, picture: Picture, polyp: Box) -> Lat
 
     def wide_view() -> WideView:
         outputs = ordered()
+        if not all(np.isfinite(output).all() for output in outputs.values()):
+            raise DeviceError("The patch network has given NaN. Run 'polyp-reid doctor'.")
         tissue = outputs["tissue"][0] > 0
         return WideView.of(polyp.carried(region, Box(0, 0, *tissue.shape)), tissue, outputs["descriptors"][0])
 
