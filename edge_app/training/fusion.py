@@ -81,7 +81,7 @@ class FusionNetwork(nn.Module):
 
 def draw_sets(features: Tensor, rng: Generator) -> Batch:
     """Slots and masks for two sets of each subject. `features` is subjects x 2 x SLOTS x FEATURES."""
-    slots = features[:, :, rng.permutation(SLOTS)].flatten(0, 1)
+    slots = features[:, :, rng.permutation(SLOTS).tolist()].flatten(0, 1)
     mask = torch.from_numpy(np.arange(SLOTS) < set_sizes(len(slots), 0.5, rng)[:, None]).to(slots)
     return slots * mask[..., None], mask
 

@@ -87,7 +87,7 @@ class Phantom:
             colour = colour * shadow * (1 - cover) + cover * (tint - pattern[..., None] * np.array([35, 40, 30]))
         facing = 1 / np.sqrt(1 + sum(slope**2 for slope in np.gradient(cv2.GaussianBlur(height, (0, 0), 2))))
         glints = ((facing**300 * self._noise(8) - 1.7) * 4).clip(0, 1)
-        wall = colour * (0.35 + 0.65 * facing**2)[..., None] + 200 * glints[..., None]
+        wall = colour * np.expand_dims(0.35 + 0.65 * facing**2, -1) + 200 * glints[..., None]
         return np.asarray(wall.clip(0, 255), np.uint8)
 
 
