@@ -102,9 +102,9 @@ class Controls:
         def undo(later: float) -> Changes:
             polyps, split = self._gallery.by_polyp(), {earlier.sighting for earlier in matches}
             ours, theirs = polyps[sighting.polyp], polyps.get(match.polyp, [])
-            in_view = (tracklet.companions for tracklet in self._tracker.open if tracklet.id in split)
-            companions = frozenset[int]().union(*(other.latest.companions for other in ours), *in_view)
-            clash = any(other.id in companions or split & other.latest.companions for other in theirs)
+            # A tracklet that is still open may have met others since it was last recorded.
+            met = {id for tracklet in self._tracker.open if tracklet.id in split for id in tracklet.companions}
+            clash = any(other.id in met or any(map(other.seen_with, ours)) for other in theirs)
             if clash or not theirs or {other.id for other in ours} != split:
                 raise RefusedError("Too late to undo: later sightings depend on the split")
             return self._gallery.change(*(earlier.model_copy(update={"time": later}) for earlier in matches[::-1]))

@@ -231,7 +231,7 @@ def _bar_to_matching(earlier: Sighting, gallery: Gallery) -> str | None:
 def _kept_apart(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
     """Whether their polyps must stay two, however alike they are."""
     ours, theirs = gallery.sightings_of(one), gallery.sightings_of(other)
-    together = any(a.id in b.latest.companions or b.id in a.latest.companions for a in ours for b in theirs)
+    together = any(a.seen_with(b) for a in ours for b in theirs)
     split = any(first.rejected or gallery.in_doubt(first) for first in (ours[0], theirs[0]))
     gone = any(gallery.status(sighting.polyp) in ("removed", "dismissed") for sighting in (one, other))
     return together or split or gone

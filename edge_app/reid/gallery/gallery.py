@@ -52,6 +52,10 @@ class Sighting:
     def name(self) -> str:
         return f"{'Reminder' if self.reminder else 'Polyp'} {self.polyp}"
 
+    def seen_with(self, other: "Sighting") -> bool:
+        """Whether the two were in view together. Only the one that was recorded later may know."""
+        return other.id in self.latest.companions or self.id in other.latest.companions
+
 
 class _Index(NamedTuple):
     """For the cosine search: a row of `embeddings` for each ended sighting, and the group that it belongs to."""
@@ -70,7 +74,6 @@ class Gallery:
         self.last_number = self.last_view = 0
         self._statuses: dict[int | None, Status] | None = None
         self._index: _Index | None = None
-        self.changes = 0  # events so far
         for event in events:
             self.apply(event)
 
@@ -81,7 +84,7 @@ class Gallery:
         return Changes(list(events))
 
     def apply(self, event: Event) -> None:
-        self._statuses, self.changes = None, self.changes + 1
+        self._statuses = None
         match event:
             case Suggested():
                 self.sightings[event.sighting].possibly = event.polyp

@@ -108,11 +108,7 @@ class Identifier:
         changes = Changes()
         while self._waiting:
             own = self._waiting[0]
-            beside = {
-                id: appearance_of(other)
-                for id, other in self.gallery.sightings.items()
-                if id in own.latest.companions or own.id in other.latest.companions
-            }
+            beside = {id: appearance_of(other) for id, other in self.gallery.sightings.items() if own.seen_with(other)}
             candidates = self._search.candidates(Subject(own.id, own.latest.start, appearance_of(own), beside, {}))
             if candidates is None:
                 break
