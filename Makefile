@@ -66,7 +66,7 @@ bundle: build/trained/report.html
 		--card engines/MODEL_CARD.md --out build/bundle
 
 # NETWORKS="fusion patches" trains those alone, and takes the others from engines/.
-FOR_THE_DETECTOR = --boxes "$$SHARED/data/colon/train/boxes.json" --photographs "$$SHARED/data/figures/modality/labels.csv"
+FOR_THE_DETECTOR = --boxes "$$SHARED/data/colon/train/boxes.json"
 build/trained/report.html: | .venv-train/installed
 	.venv-train/bin/polyp-reid train "$$SHARED/data/colon/train/boxes.json" --recipe calibration/recipe.yaml \
 		--backbone mobilenetv4_conv_small.e2400_r224_in1k $(addprefix --network ,$(NETWORKS)) \

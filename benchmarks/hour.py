@@ -13,7 +13,7 @@ from edge_app.frames.box import Box
 from edge_app.inference.backend import Models, open_models
 from edge_app.inference.bundle import open_bundle
 from edge_app.overlay.renderer import Renderer
-from edge_app.overlay.scene import STAGE_SIZE, Scene, state_of
+from edge_app.overlay.scene import STANDARD, Scene, state_of
 from edge_app.procedure.run import Run
 from edge_app.record.export import export
 from edge_app.reid.gallery.events import Numbered, Sighted
@@ -65,7 +65,7 @@ def crowd(video: Path, models: Models, in_view: int, known: int) -> None:
     boxes = [Detection(Box.from_size(680 + 220 * n, 200 + 120 * n, 200, 200), 1.0) for n in range(in_view)]
     for _, (_, frame) in zip(range(600), open_recording(video), strict=False):
         start = time.thread_time()
-        result = pipeline.step(frame, boxes, STAGE_SIZE)
+        result = pipeline.step(frame, boxes, STANDARD.stage(stored=False))
         renderer.follow(scene := Scene(result, state_of(result), result.staged))
         renderer.draw(scene)
         times.append(1000 * (time.thread_time() - start))

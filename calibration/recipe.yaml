@@ -3,9 +3,6 @@ seed: 1
 validation: 0.1
 
 detector: {steps: 11000, batch: 24, learning_rate: 1.5e-3, size: [288, 224], phantom_walls: 8, validation: 0}
-inside:
-  inside: {DVEN: 2}
-  outside: {GNCP: 6, DVDM: 6, DVOR: 2, D3DR: 1, DMLI: 1, GHDR: 1, GSCR: 1}
 encoder: {steps: 800, batch: 96, learning_rate: 7.0e-4, handicap: 0}
 fusion: {steps: 600}
 patches: {steps: 1600, learning_rate: 3.0e-3}

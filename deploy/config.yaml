@@ -16,12 +16,19 @@ capture:
   matrix: auto  # or bt601, bt709, bt2020
   range: auto  # or limited, full
 
-# The scope picture is found by itself. Pin it where the tower's layout is fixed, or has insets that move.
+# The scope picture is found by itself. Pin it where it takes less than half of the screen's height.
 scope:
   picture: null  # or left, top, right and bottom in the frame's pixels: [550, 0, 1900, 1080]
 
 # auto: the device's own display. none: no overlay. A name ending in .mp4: a file. Else the end of a GStreamer pipeline.
 display: auto
+
+# large: twice the size of type, for a picture-in-picture.
+layout: standard
+
+# The tone when a marked polyp comes back. auto: the monitor's sound, with `display: auto`. none: off.
+# Else the end of a GStreamer pipeline, such as alsasink device=plughw:1.
+sound: auto
 
 # Records go to records/ in this folder. It must be on a disk, not in RAM.
 data_dir: /var/lib/polyp-reid
@@ -35,7 +42,7 @@ control_socket: /run/polyp-reid/control.sock
 pedal:
   # Input devices whose name holds one of these are taken over. /proc/bus/input/devices lists the names.
   devices: [footswitch, foot switch, pedal, keypad]
-  # A three-pedal switch sends A, B and C, and a single pedal B.
+  # A three-pedal switch sends A, B and C, and a single pedal B. Any command can go on any key.
   keys:
     KEY_A: undo
     KEY_B: mark
@@ -49,6 +56,7 @@ pedal:
     KEY_KP6: pause
     KEY_KP7: next
     KEY_KP8: clear
+    KEY_KP9: same
   # Held for two seconds. With a single pedal, add KEY_B here.
   held:
     KEY_A: end

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +11,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pytest
 
 from edge_app.frames.box import Box
 from edge_app.video.phantom import Phantom
@@ -84,3 +86,11 @@ def mot_text(boxes_by_frame):
         for frame, boxes in enumerate(boxes_by_frame, 1)
         for id, box in boxes.items()
     )
+
+
+def read_lettering(image):
+    if not shutil.which("tesseract"):
+        pytest.skip("needs tesseract on the PATH")
+    picture = cv2.imencode(".png", cv2.normalize(image.max(2), None, 0, 255, cv2.NORM_MINMAX))[1].tobytes()
+    command, env = ["tesseract", "-", "-", "--psm", "6"], os.environ | {"OMP_THREAD_LIMIT": "1"}
+    return subprocess.run(command, input=picture, capture_output=True, check=True, env=env).stdout.decode()

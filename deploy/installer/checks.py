@@ -13,7 +13,7 @@ NEEDED = {
     "TensorRT": ("python3-libnvinfer", "libnvinfer[0-9]*", "libnvonnxparsers[0-9]*"),
     "CUDA": ("cuda-nvcc-*", "cuda-cudart-dev-*", "cuda-driver-dev-*", "cuda-profiler-api-*"),
     "the compiler": ("g++", "python3-dev"),
-    "GStreamer": ("python3-gi", "gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base"),
+    "GStreamer": ("python3-gi", "gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base", "gstreamer1.0-alsa"),
 }
 FREE_BYTES = 2 << 30
 UNPACKED = 4  # times a package's size

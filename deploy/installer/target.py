@@ -7,7 +7,7 @@ from pathlib import Path
 
 PROGRAM = "/opt/polyp-reid"
 CURRENT, CONFIG, DATA = f"{PROGRAM}/current", "/etc/polyp-reid/config.yaml", "/var/lib/polyp-reid"
-USER, GROUPS = "polyp-reid", ("video", "render", "input", "systemd-journal")
+USER, GROUPS = "polyp-reid", ("video", "render", "input", "audio", "systemd-journal")
 PATH = "/usr/local/cuda/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # In namespaces of its own: the mounts go with the command, and there is no network to reach.
 # Without /sys: under emulation, ONNX Runtime would take the laptop's processors for Arm ones, and crash.

@@ -46,13 +46,15 @@ def show(
 ) -> None:
     """Show one record's polyps and sightings."""
     summary = _summary(_archive(config).find(code))
-    lines = [_line(summary), *summary["notices"]]
+    lines = [_line(summary), *(notice for notice in summary["notices"] if notice != summary["patient_warning"])]
     for polyp in sorted(summary["polyps"] + summary["dismissed"], key=lambda polyp: polyp["status"] != "marked"):
         times = ", ".join(clock(sighting["start"]) for sighting in polyp["sightings"])
         lines.append(
             f"{'Reminder' if polyp['reminder'] else 'Polyp'} {polyp['id']}: {polyp['status']}. In view at {times}"
         )
     lines += [f"Undecided at {clock(sighting['start'])}" for sighting in summary["undecided"]]
+    lines += [f"Removed at {one['date'] or clock(one['time'])}: number {one['polyp']}" for one in summary["specimens"]]
+    lines += [f"Amended at {clock(one['time'])}: {one['said']}" for one in summary["amendments"]]
     typer.echo(json.dumps(summary, indent=1) if as_json else "\n".join(lines))
 
 
@@ -77,13 +79,23 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     config: TowerConfig = TOWER_CONFIG,
 ) -> None:
-    """Delete records for good."""
-    archive = _archive(config)
+    """Delete records for good, with their reports on the enrolled sticks that are plugged in."""
+    from edge_app.device.sticks import Sticks
+
+    archive, sticks = _archive(config), Sticks(config_of(config).data_dir)
     paths = list(dict.fromkeys(map(archive.find_closed, codes)))
     if yes or typer.confirm(f"Delete {', '.join(path.stem for path in paths)} for good?", abort=True):
         for path in paths:
             archive.delete(path)
+            taken_off, elsewhere = sticks.withdraw(path.stem)
             typer.echo(f"Deleted {path.stem}.")
+            for folder in taken_off:
+                typer.echo(f"Deleted its copies on the stick in {folder}.")
+            if elsewhere:
+                typer.echo(
+                    f"Enrolled sticks that are not plugged in, and may hold copies: {elsewhere}. "
+                    "Those are deleted when each is next plugged in."
+                )
 
 
 def _archive(config: Path) -> "Archive":
@@ -102,5 +114,6 @@ def _summary(path: Path) -> dict[str, Any]:
 def _line(summary: dict[str, Any]) -> str:
     started = (summary["started"] or "clock not set").replace("T", " ")[:16]
     marked = sum(polyp["status"] == "marked" for polyp in summary["polyps"])
-    counts = f"polyps: {len(summary['polyps'])}" + (f", still marked: {marked}" if marked else "")
+    counts = f"polyps: {summary['counts']['polyps']}" + (f", still marked: {marked}" if marked else "")
+    counts += f"  WARNING: {summary['patient_warning']}" if summary["patient_warning"] else ""
     return f"{summary['record']}  {started:16}  {clock(summary['seconds']):>6}  {summary['ending']:11}  {counts}"

@@ -90,7 +90,7 @@ def _carry_out(job: "Run", models: "Models", settings: "Config") -> None:
         typer.echo(notice, err=True)
     returns = sum(len(polyp["sightings"]) - 1 for polyp in summary["polyps"])
     typer.echo(
-        f"Frames: {summary['frames']}. Polyps: {len(summary['polyps'])}. Seen again: {returns}. "
+        f"Frames: {summary['frames']}. Polyps: {summary['counts']['polyps']}. Seen again: {returns}. "
         f"Undecided: {len(summary['undecided'])}. Report: {job.out / 'report.html'}"
     )
     if summary["ending"] == "interrupted":

@@ -15,15 +15,16 @@ COMMANDS = {
     "removed": "Mark a polyp as removed.",
     "clear": "Clear a polyp's mark.",
     "reject": "Reject a wrong match. The sighting gets a number of its own.",
+    "same": "Accept the 'possibly' on screen. With A: the highlighted sighting is polyp A. With A B: B is A.",
     "dismiss": "Dismiss it as not a polyp. Its returns stay quiet.",
     "next": "Choose the next polyp in the strip, for the next command.",
     "confirm": "Confirm that it is the same patient as before the scope came out.",
-    "pause": "Pause, or go on after a pause.",
+    "pause": "Pause, or go on. Before a procedure, it keeps that procedure out of the records.",
     "undo": "Take back the last command.",
     "end": "End the procedure.",
     "hold": "Between procedures: pause the tower for maintenance, until standard input ends.",
 }
-ON_A_POLYP = ("mark", "removed", "clear", "reject", "dismiss")
+ON_A_POLYP = ("mark", "removed", "clear", "reject", "dismiss", "same")
 
 
 def serve(config: TowerConfig = TOWER_CONFIG, bundle: BundleOption = None, backend: BackendOption = None) -> None:
@@ -37,6 +38,7 @@ def serve(config: TowerConfig = TOWER_CONFIG, bundle: BundleOption = None, backe
 def ctl(
     command: Annotated[str, typer.Argument(metavar="COMMAND")],
     polyp: Annotated[int | None, typer.Argument(help="A polyp's number, instead of the highlighted one.")] = None,
+    other: Annotated[int | None, typer.Argument(help="For 'same': the polyp that is that one.")] = None,
     config: TowerConfig = TOWER_CONFIG,
 ) -> None:
     from edge_app.tower.control import ask, paused
@@ -45,12 +47,14 @@ def ctl(
         raise typer.BadParameter(f"'{command}' is none of {', '.join(COMMANDS)}.")
     if polyp is not None and command not in ON_A_POLYP:
         raise typer.BadParameter(f"'{command}' takes no polyp.")
+    if other is not None and command != "same":
+        raise typer.BadParameter(f"'{command}' takes one polyp.")
     if command == "hold":
         with paused(config_of(config).socket_path) as was_running:
             typer.echo("Paused. Ctrl-D goes on." if was_running else "No service is running.")
             sys.stdin.read()
         return None
-    reply = ask(config_of(config).socket_path, {"command": command, "polyp": polyp})
+    reply = ask(config_of(config).socket_path, {"command": command, "polyp": polyp, "other": other})
     if command == "status":
         return typer.echo(json.dumps(reply, indent=1))
     if reply.get("fault"):

@@ -52,9 +52,6 @@ def train(
     ] = None,
     backbone: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this pretrained timm model.")] = None,
     boxes: Annotated[Path | None, typer.Option(metavar="FILE", help="COCO boxes: train the detector too.")] = None,
-    photographs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Outside views: train the whole detector, not only its heads.")
-    ] = None,
     network: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Train only this: encoder, fusion, patches or detector. Repeatable."),
@@ -79,7 +76,6 @@ def train(
         bundle=(bundle or DEFAULT_BUNDLE).resolve(),
         backbone=backbone,
         boxes=boxes and boxes.resolve(),
-        photographs=photographs and photographs.resolve(),
         networks=[name for name in NETWORKS if name in (network or ("encoder", "fusion"))],
         recipe=changed(settings, seed=seed, encoder=changed(settings.encoder, steps=steps)),
     )

@@ -55,7 +55,12 @@ def write_whole(path: Path, content: bytes | str) -> None:
 
 def put_in_place(partial: Path, path: Path) -> None:
     partial.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """So that the names in it outlast a power cut."""
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

@@ -68,6 +68,7 @@ def power_mode(root: Path = Path("/")) -> str | None:
     return None
 
 
+@cache
 def boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 

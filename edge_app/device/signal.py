@@ -15,8 +15,9 @@ from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import cpu_models
 from edge_app.inference.bundle import open_bundle
+from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
-from edge_app.reid.tracking.detector import Detector
+from edge_app.reid.scope.tissue import find_tissue
 from edge_app.tower.config import Config
 from edge_app.video.camera import card_of
 from edge_app.video.feed import Feed
@@ -42,6 +43,7 @@ def capture_modes(config: Config) -> Check:
 
 def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
     scope, first, frame, count = Scope(config.scope), None, None, 0
+    models = cpu_models(open_bundle(), "cpu", ("tissue",))
     try:
         with Feed(config.source, config.capture, paced=True) as feed:
             while arrival := feed.take(WATCH_SECONDS if frame else FIRST_SECONDS):
@@ -50,7 +52,7 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
                     first or (monotonic(), arrival.frame.time),
                     count + 1 + arrival.dropped,
                 )
-                scope.watch(frame)
+                scope.watch(frame, tissue := find_tissue(models.runners["tissue"], frame, scope.region(frame)))
                 if monotonic() - first[0] >= WATCH_SECONDS:
                     break
         if not frame or not first:
@@ -61,9 +63,6 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
         rate, driver = (count - 1) / max(frame.time - first[1], 1e-3), feed.camera.driver if feed.camera else "a file"
         found = f"{frame.size[0]}x{frame.size[1]} at {rate:.0f} Hz, through {driver}"
         yield judged("Signal", rate >= LEAST_RATE, found, "Use a USB 3 port and cable.", "warn")
-        if scope.picture:
-            detector = Detector(cpu_models(open_bundle(config.bundle_in_use), "cpu", ("detector",)))
-            scope.judge(detector.find(frame, scope.picture, 1.0)().inside, frame.time)
     except ProductError as error:
         said = str(error).replace(config.source, "The source")  # a file's name may be a patient's
         yield judged("Signal", False, said, "Correct the config.")
@@ -75,16 +74,16 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
     fix = "Move the lit scope inside a closed fist or a phantom. Colour bars mean that the card has no signal."
     yield judged("Scope picture", scope.picture and not scope.frozen, found, fix, "warn")
     if snapshot:
-        write_whole(snapshot, encode_image(_outlined(frame, scope)))
+        write_whole(snapshot, encode_image(_outlined(frame, scope, Redaction(tissue, models.small_print))))
 
 
-def _outlined(frame: HostFrame, scope: Scope) -> Image:
+def _outlined(frame: HostFrame, scope: Scope, redaction: Redaction) -> Image:
     """Outside a body the picture itself is grey: the scope films the room."""
     screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
     if scope.picture:
         mask = mask_part(scope.picture.mask, screen, screen, frame.size)
         image[mask > 0] = GREY
-        if scope.inside and scope.redaction:
-            scope.redaction.apply(image := frame.sample(screen, frame.size), screen)
+        if scope.inside and (shown := redaction.apply(frame.sample(screen, frame.size), screen)) is not None:
+            image = shown
         cv2.drawContours(image, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, GREEN, 3)
     return image

@@ -88,7 +88,7 @@ class CudaFrame:
     def order(self, box: Box, size: Size) -> Later[Image]:
         return self._kernels.stream.fetch(self._kernels.sample(box, size, 3), (size[1], size[0], 3), np.uint8)
 
-    def fill(self, address: int, box: Box, size: Size, mask: Image) -> None:
+    def fill(self, address: int, box: Box, size: Size, mask: Image | None) -> None:
         self._kernels.sample(box, size, 3, mask, address)
 
     def glance(self, box: Box) -> Later[Glance]:

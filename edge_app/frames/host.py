@@ -114,12 +114,13 @@ def _sharpness(grey: Image) -> float:
     return min(float(np.minimum(np.abs(bend), GLINT_STEP).mean()) for bend in bends)
 
 
-def mask_part(mask: Image, screen: Box, box: Box, size: Size) -> Image:
-    """Of a `mask` that covers `screen`, the part in `box`, scaled to `size`."""
+def mask_part(mask: Image, screen: Box, box: Box, size: Size, smooth: bool = False) -> Image:
+    """Of a `mask` that covers `screen`, the part in `box`, scaled to `size`. `smooth` interpolates it."""
     x0, y0, x1, y1 = box.carried(screen, Box(0, 0, mask.shape[1], mask.shape[0]))
     across, down = (x1 - x0) / size[0], (y1 - y0) / size[1]
     to_mask = np.array([[across, 0, x0 + (across - 1) / 2], [0, down, y0 + (down - 1) / 2]])
-    return cv2.warpAffine(mask, to_mask, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+    blend, beyond = (cv2.INTER_LINEAR, cv2.BORDER_REPLICATE) if smooth else (cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+    return cv2.warpAffine(mask, to_mask, size, flags=blend | cv2.WARP_INVERSE_MAP, borderMode=beyond)
 
 
 def yuv_to_rgb(red: float, blue: float, full_range: bool) -> NDArray[np.float32]:

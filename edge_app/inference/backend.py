@@ -12,9 +12,10 @@ from edge_app.common.machine import on_jetson
 from edge_app.common.timer import StageTimer
 from edge_app.frames.frame import Frame
 from edge_app.frames.host import HostFrame
-from edge_app.inference.bundle import GOLDEN, NETWORKS, Bundle, Graph, Network
+from edge_app.inference.bundle import ENGINES, Bundle, Graph, Network
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Runner
+from edge_app.inference.tissue import SMALL_PRINT
 
 Backend = Literal["auto", "tensorrt", "cpu"]
 
@@ -28,6 +29,7 @@ class Models:
     runners: Mapping[Network, Runner]
     load: Callable[[HostFrame], Frame] = lambda frame: frame  # puts it where the runners are, in place of the last one
     timer: StageTimer = field(default_factory=StageTimer)
+    small_print: Runner = field(default_factory=lambda: CpuRunner(SMALL_PRINT))
 
 
 @contextmanager
@@ -61,16 +63,16 @@ def open_models(
         yield models
 
 
-def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = NETWORKS) -> Models:
+def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = ENGINES) -> Models:
     """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
-    wanted = (network for network in bundle.networks if network in networks)
+    wanted = (network for network in bundle.engines if network in networks)
     return Models(bundle, "cpu", {network: CpuRunner(bundle.graph(network, graph)) for network in wanted})
 
 
 def golden_deviations(models: Models) -> dict[str, float]:
     deviations = {}
-    with np.load(models.bundle.folder / GOLDEN) as golden:
-        for network, runner in models.runners.items():
+    for network, runner in models.runners.items():
+        with np.load(models.bundle.golden(network)) as golden:
             for name, output in runner.order({name: golden[f"{network}.{name}"] for name in runner.shapes})().items():
                 wanted = golden[f"{network}.{name}"]
                 deviations[f"{network}.{name}"] = float(np.linalg.norm(output - wanted) / np.linalg.norm(wanted))

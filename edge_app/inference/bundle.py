@@ -20,6 +20,7 @@ from pydantic import (
 
 from edge_app.common.errors import InputError, explain
 from edge_app.common.settings import Settings
+from edge_app.inference.tissue import TISSUE_FOLDER
 
 FORMAT = 2
 DEFAULT_BUNDLE = (Path(__file__).parents[1] / "default_bundle").resolve()
@@ -29,9 +30,10 @@ COHORT = "cohort.npy"  # embeddings of training polyps, which no patient's polyp
 SLOTS = 8  # views that the fusion transformer takes
 PATCH_SIDE = 16  # pixels of a wide view that the patch network gives one descriptor for
 
-Network = Literal["detector", "encoder", "fusion", "patches"]
+Network = Literal["detector", "encoder", "fusion", "patches", "tissue"]
 Graph = Literal["fp32", "cpu", "tensorrt"]
-NETWORKS: tuple[Network, ...] = get_args(Network)
+ENGINES: tuple[Network, ...] = get_args(Network)
+NETWORKS = tuple(network for network in ENGINES if network != "tissue")  # those that a bundle holds
 GRAPHS: tuple[Graph, ...] = get_args(Graph)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -117,12 +119,23 @@ class Bundle:
     def networks(self) -> tuple[Network, ...]:
         return _networks(self.manifest)
 
+    @property
+    def engines(self) -> tuple[Network, ...]:
+        """All that is run: its own networks, and the program's tissue network."""
+        return (*self.networks, "tissue")
+
     @cached_property
     def cohort(self) -> np.ndarray | None:
         return np.load(self.folder / COHORT).astype(np.float32) if self.manifest.format > 1 else None
 
     def graph(self, network: Network, graph: Graph) -> Path:
-        return self.folder / graph_name(network, graph)
+        return self._home(network) / graph_name(network, graph)
+
+    def golden(self, network: Network) -> Path:
+        return self._home(network) / GOLDEN
+
+    def _home(self, network: Network) -> Path:
+        return TISSUE_FOLDER if network == "tissue" else self.folder
 
 
 def _networks(manifest: Manifest) -> tuple[Network, ...]:

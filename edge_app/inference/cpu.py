@@ -45,7 +45,7 @@ class CpuRunner:
 
         return run
 
-    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+    def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
         assert isinstance(frame, HostFrame)
         ((name, (_, rows, columns, _)),) = self.shapes.items()
         return lambda: self.order({name: frame.sample(box, (columns, rows), mask)[None]})()

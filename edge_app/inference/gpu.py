@@ -60,7 +60,7 @@ class TensorRtRunner:
             self._stream.send(address, np.asarray(inputs[name], dtype).reshape(shape))
         return self._execute()
 
-    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+    def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
         assert isinstance(frame, CudaFrame)
         ((address, (_, rows, columns, _), _),) = self._inputs.values()
         frame.fill(address, box, (columns, rows), mask)
@@ -101,12 +101,12 @@ def open_runners(
         runtime, gpu = trt.Runtime(logger()), f"{cuda.Device(0).name()} {architecture()}"
         kernels = stack.enter_context(closing(open_kernels(stream)))
         runners: dict[Network, Runner] = {}
-        for number, network in enumerate(bundle.networks, 1):
+        for number, network in enumerate(bundle.engines, 1):
             plan = plan_path(bundle, network, gpu)
             if afresh:
                 plan.unlink(missing_ok=True)
             doing = "Loading" if plan.exists() else "Building, for some minutes,"
-            say(f"{doing} engine {number} of {len(bundle.networks)}")
+            say(f"{doing} engine {number} of {len(bundle.engines)}")
             runners[network] = runner = TensorRtRunner(load_engine(runtime, bundle, network, gpu), stream, plan)
             stack.callback(runner.close)
         yield runners, kernels.load

@@ -11,7 +11,7 @@ import tensorrt as trt
 
 from edge_app.common.errors import DeviceError, listed
 from edge_app.common.files import write_whole
-from edge_app.inference.bundle import Bundle, Network
+from edge_app.inference.bundle import Bundle, Network, sha256
 
 WORKSPACE_BYTES = 512 << 20  # the smallest Orin shares 4 GB between CPU and GPU
 
@@ -49,7 +49,9 @@ def build_plan(graph: Path) -> bytes:
 
 def plan_path(bundle: Bundle, network: Network, gpu: str) -> Path:
     """A plan only runs on the TensorRT version and GPU that built it."""
-    key = re.sub(r"[^\w.]+", "-", f"{bundle.hash[:16]} {trt.__version__} {gpu}")
+    # The tissue network changes with the program, and its golden outputs change with its weights.
+    source = sha256(bundle.golden(network)) if network == "tissue" else bundle.hash
+    key = re.sub(r"[^\w.]+", "-", f"{source[:16]} {trt.__version__} {gpu}")
     return platformdirs.user_cache_path("polyp-reid") / "engines" / key / f"{network}.plan"
 
 

@@ -18,7 +18,7 @@ class Runner(Protocol):
     def order(self, inputs: Tensors) -> Later[Tensors]:
         """The outputs by name."""
 
-    def see(self, frame: Frame, box: Box, mask: Image) -> Later[Tensors]:
+    def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
         """The same, for a network whose one input is `box` of the frame, black where `mask` is 0."""
 
     def layers(self) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from edge_app.common.clock import clock
 from edge_app.frames.box import Box
 from edge_app.frames.host import encode_image
 from edge_app.reid.gallery.events import Sighted
@@ -10,7 +11,6 @@ from edge_app.reid.result import FrameResult, Shown
 from edge_app.reid.tracking.tracker import GAP_SECONDS
 
 SETTLE_SECONDS = 0.06  # a box that lasts a frame or two would only flicker
-LOST_SECONDS = 20.0
 NEAR_EDGE = 0.12  # of the picture
 
 Edge = Literal["left", "top", "right", "bottom"]
@@ -24,7 +24,6 @@ class Trail(NamedTuple):
 
 class Lost(NamedTuple):
     sighting: Sighting
-    time: float
     box: Box
     edge: Edge | None  # None if it went behind a fold or a tool
 
@@ -32,7 +31,7 @@ class Lost(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self.gallery = Gallery()
-        self.pictures: dict[int, bytes] = {}  # each sighting's sharpest view, as JPEG: an hour has hundreds
+        self.pictures: dict[int, bytes] = {}  # each sighting's portrait, as JPEG: an hour has hundreds
         self.changes = 0
         self._trails: dict[int, Trail] = {}
         self._lost: Lost | None = None
@@ -43,9 +42,9 @@ class Memory:
         self.time, self.changes = result.time, self.changes + len(result.events)
         for event in result.events:
             self.gallery.apply(event)
-            if isinstance(event, Sighted) and event.views and event.views[0] in result.views:
-                self.pictures[event.sighting] = encode_image(result.views[event.views[0]])
-        self._region = result.redaction.region if result.redaction else self._region
+            if isinstance(event, Sighted) and event.picture in result.views:
+                self.pictures[event.sighting] = encode_image(result.views[event.picture])
+        self._region = result.picture or self._region
         for shown in result.shown:
             start = self._trails[shown.sighting].start if shown.sighting in self._trails else result.time
             self._trails[shown.sighting] = Trail(shown, start, result.time)
@@ -55,7 +54,7 @@ class Memory:
                 del self._trails[id]
                 if (sighting := self.gallery.sightings.get(id)) and self._region and not self.quiet(sighting):
                     edge = None if displaced else _edge(trail.shown.box, self._region)
-                    self._lost = Lost(sighting, trail.end, trail.shown.box, edge)
+                    self._lost = Lost(sighting, trail.shown.box, edge)
 
     def boxes(self) -> list[Shown]:
         """Held through the moments in which the detector misses them."""
@@ -65,11 +64,16 @@ class Memory:
         known = (self.gallery.sightings.get(id) for id in self._trails)
         return [sighting for sighting in known if sighting and not self.quiet(sighting)]
 
-    def lost(self) -> Lost | None:
-        """The polyp that was lost a moment ago, while no other is in view."""
+    def lost(self, highlighted: int | None) -> Lost | None:
+        """The polyp that was lost a moment ago, for as long as it is highlighted and no other is in view."""
         lost = self._lost
-        fresh = lost and self.time - lost.time <= LOST_SECONDS and not self.in_view()
-        return lost if lost and fresh and self.gallery.status(lost.sighting.polyp) in ("seen", "marked") else None
+        if not lost or lost.sighting.id != highlighted or self.in_view():
+            return None
+        return lost if self.gallery.status(lost.sighting.polyp) in ("seen", "marked") else None
+
+    def clock(self, time: float) -> str:
+        """As the latest record has that time."""
+        return clock(max(time - self.gallery.doubts.part_start, 0))
 
     def quiet(self, sighting: Sighting) -> bool:
         return self.gallery.status(sighting.polyp) == "dismissed"

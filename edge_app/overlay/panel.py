@@ -1,95 +1,121 @@
-"""The panel beside the picture: the polyp that matters now, above a strip of this procedure's polyps."""
+"""The panel beside the picture: the polyp that matters now, or else a list of this procedure's polyps."""
 
 import math
-import textwrap
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edge_app.common.clock import clock
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import decode_image
-from edge_app.overlay.ink import AMBER, GREY, WHITE, outline, write
+from edge_app.overlay.card import SAID, Card
+from edge_app.overlay.ink import AMBER, BLACK, GREY, WHITE, fill, outline, write
 from edge_app.overlay.memory import Memory
-from edge_app.overlay.scene import SIZE, STAGE
+from edge_app.overlay.scene import Handover, Layout
 from edge_app.reid.gallery.gallery import Sighting
 
-WIDTH, HEIGHT = SIZE[0] - int(STAGE.width), int(STAGE.height)
-CARD, STRIP_TOP = 192, 276
-REASON_LETTERS = 12  # in a line beside the card's picture
-ROWS = 5
-SAID = {"seen": "", "marked": "FIND AGAIN", "removed": "removed"}
+MARGIN = 14
+ROWS = 6  # in the list, at the usual size of type
+STRIP = 84  # pixels below the card, for the list in small
 
 
-class Card(NamedTuple):
-    title: str
-    sighting: Sighting  # whose picture it shows
-    caption: str
-    reason: str = ""
-
-
-def card_for(memory: Memory, highlighted: int | None) -> Card | None:
-    matches = [sighting for sighting in memory.in_view() if sighting.match]
-    if matches and (match := max(matches, key=lambda sighting: sighting.id == highlighted).match):
-        earlier = memory.gallery.sightings[match.earlier]
-        ago = clock(memory.time - earlier.latest.end)
-        title = (
-            f"{match.joined} is {earlier.name.lower()}: joined" if match.joined else f"{earlier.name}, as seen before"
-        )
-        return Card(title, earlier, f"at {clock(earlier.latest.start)}, {ago} ago", match.reason)
-    if unsure := [sighting for sighting in memory.in_view() if sighting.possibly]:
-        first = memory.gallery.firsts[max(unsure, key=lambda sighting: sighting.id == highlighted).possibly or 0]
-        return Card(f"Possibly {first.name.lower()}", first, f"as first seen, at {clock(first.latest.start)}")
-    if lost := memory.lost():
-        title = f"{lost.sighting.name if lost.sighting.polyp else 'Undecided polyp'} lost"
-        return Card(title, lost.sighting, f"at the {lost.edge} edge" if lost.edge else "within the picture")
-    return None
-
-
-def draw_panel(memory: Memory, card: Card | None, highlighted: int | None) -> Image:
-    panel = np.full((HEIGHT, WIDTH, 3), 18, np.uint8)
+def draw_panel(
+    memory: Memory, layout: Layout, card: Card | None, handover: Handover | None, highlighted: int | None
+) -> Image:
+    panel = np.full((int(layout.panel.height), int(layout.panel.width), 3), 18, np.uint8)
+    sighting = memory.gallery.sightings.get(highlighted or 0)
+    chosen = sighting.polyp if sighting else None
+    if not (card or handover):
+        _list(panel, memory, _listed(memory, chosen, round(ROWS / layout.type)), chosen)
+        return panel
+    # In large type the banner alone names the open marks.
+    above = panel[:-STRIP] if layout.type == 1 else panel
     if card:
-        write(panel, card.title, 12, 30, colour_of(card.sighting.polyp), 0.75)
-        paste(panel, memory, card.sighting, Box.from_size(14, 42, CARD, CARD))
-        for line, words in enumerate(textwrap.wrap(card.reason, REASON_LETTERS)):
-            write(panel, words, CARD + 22, 64 + 26 * line, WHITE, 0.6)
-        write(panel, card.caption, 12, 262, WHITE, 0.65)
-    gallery = memory.gallery
-    polyps = {polyp: seen for polyp, seen in gallery.by_polyp().items() if polyp and not memory.quiet(seen[0])}
-    marked = [polyp for polyp in polyps if gallery.status(polyp) == "marked"]
-    chosen = gallery.sightings[highlighted].polyp if highlighted in gallery.sightings else None
-    others = sorted(polyps.keys() - marked, key=lambda polyp: (polyp != chosen, -polyps[polyp][-1].latest.end))
-    # A marked polyp never leaves the screen: the rows shrink instead.
-    listed = marked + sorted(others[: max(ROWS - len(marked), 1)])
-    row = min((HEIGHT - STRIP_TOP - 20) / max(len(listed), 1), 76)
-    for place, polyp in enumerate(listed):
-        _row(
-            panel, memory, polyps[polyp], Box.from_size(14, STRIP_TOP + place * row, row - 6, row - 6), polyp == chosen
-        )
-    if len(polyps) > len(listed):
-        write(panel, f"and {len(polyps) - len(listed)} more", 14, HEIGHT - 6, GREY, 0.5)
+        draw_card(above, memory, card, layout.type)
+    elif handover:
+        _handover(above, handover, layout.type)
+    if layout.type == 1:
+        _strip(panel[-STRIP:], memory, _listed(memory, chosen, ROWS), chosen)
     return panel
 
 
-def _row(panel: Image, memory: Memory, seen: list[Sighting], tile: Box, chosen: bool) -> None:
-    first, size = seen[0], math.sqrt(max(tile.height, 1) / 70)
-    status = memory.gallery.status(first.polyp)
-    paste(panel, memory, first, tile)
+def draw_card(canvas: Image, memory: Memory, card: Card, type: float) -> None:
+    lines = [(card.reason, WHITE, 0.95 * type), (card.caption, GREY, 0.8)][: 2 if type == 1 else 1]
+    top, line = 46 * type, 33 * type
+    side = canvas.shape[0] - top - line * len(lines) - MARGIN
+    write(canvas, card.title, MARGIN, 36 * type, colour_of(card.sighting.polyp), 1.25 * type)
+    paste(canvas, memory, card.sighting, Box.from_size(MARGIN, top, side, side))
+    for place, (text, colour, scale) in enumerate(lines, 1):
+        write(canvas, text, MARGIN, top + side + place * line, colour, scale)
+
+
+def draw_row(canvas: Image, memory: Memory, polyp: int, row: Box, chosen: bool) -> None:
+    """A polyp's picture, with its name, status and times beside it."""
+    gallery = memory.gallery
+    seen, status = gallery.sightings_of(gallery.firsts[polyp]), gallery.status(polyp)
+    tile, size = Box.from_size(row.x0 + 6, row.y0 + 4, row.height - 8, row.height - 8), math.sqrt(row.height / 100)
+    paste(canvas, memory, seen[0], tile)
     if chosen:
-        outline(panel, Box(6, tile.y0 - 3, WIDTH - 6, tile.y1 + 3), WHITE, 1)
-    again = f", seen again {clock(seen[-1].latest.start)}" if seen[1:] else ""
-    detail = "same patient?" if memory.gallery.in_doubt(first) else f"{clock(first.latest.start)}{again}"
-    write(panel, first.name, tile.x1 + 10, tile.y0 + 0.4 * tile.height, colour_of(first.polyp), 0.7 * size)
-    write(panel, SAID[status], 226, tile.y0 + 0.4 * tile.height, AMBER if status == "marked" else GREY, 0.6 * size)
-    write(panel, detail, tile.x1 + 10, tile.y0 + 0.85 * tile.height, WHITE, 0.55 * size)
+        outline(canvas, row, WHITE, 2)
+    times = [memory.clock(start) for start in sorted(sighting.latest.start for sighting in seen)]
+    when = f"{times[0]}, again {times[-1]}" if times[1:] else times[0]
+    lines = (
+        (gallery.name(polyp), colour_of(polyp), 1.0),
+        (SAID[status], AMBER if status == "marked" else GREY, 0.8),
+        ("before the scope was out" if gallery.in_doubt(seen[0]) else when, WHITE, 0.7),
+    )
+    for place, (text, colour, scale) in enumerate(lines, 1):
+        write(canvas[:, : int(row.x1)], text, tile.x1 + 10, tile.y0 + 0.31 * place * tile.height, colour, scale * size)
 
 
 def paste(canvas: Image, memory: Memory, sighting: Sighting, tile: Box) -> None:
     place = canvas[tile.slices()]
     if sighting.id in memory.pictures and place.size:
         picture = decode_image(memory.pictures[sighting.id])
-        place[:] = cv2.resize(picture, place.shape[1::-1], interpolation=cv2.INTER_AREA)
+        blend = cv2.INTER_AREA if len(place) < len(picture) else cv2.INTER_CUBIC
+        place[:] = cv2.resize(picture, place.shape[1::-1], interpolation=blend)
     outline(canvas, tile, colour_of(sighting.polyp), 2)
+
+
+def _listed(memory: Memory, chosen: int | None, room: int) -> list[int]:
+    """Every open mark, however many there are, and as many of the latest others as there is room for."""
+    gallery, marked = memory.gallery, memory.gallery.open_marks()
+    others = [polyp for polyp in gallery.marked_first() if gallery.status(polyp) in ("seen", "removed")]
+    last_seen = {sighting.polyp: sighting.latest.end for sighting in gallery.sightings.values()}
+    others.sort(key=lambda polyp: (polyp != chosen, -last_seen[polyp]))
+    return marked + sorted(others[: max(room - len(marked), 1)])
+
+
+def _list(panel: Image, memory: Memory, polyps: list[int], chosen: int | None) -> None:
+    rows, columns = panel.shape[:2]
+    height = max(min((rows - 32) / max(len(polyps), 1), columns / 3.8), 12)
+    for place, polyp in enumerate(polyps):
+        draw_row(panel, memory, polyp, Box.from_size(8, 4 + place * height, columns - 16, height), polyp == chosen)
+    gallery = memory.gallery
+    if (more := sum(gallery.status(polyp) != "dismissed" for polyp in gallery.marked_first()) - len(polyps)) > 0:
+        write(panel, f"and {more} more", MARGIN, rows - 8, GREY, 0.6)
+
+
+def _strip(strip: Image, memory: Memory, polyps: list[int], chosen: int | None) -> None:
+    step = min((strip.shape[1] - MARGIN) / max(len(polyps), 1), STRIP - 6)
+    for place, polyp in enumerate(polyps):
+        tile = Box.from_size(MARGIN + place * step, 4, max(step - 8, 2), max(step - 8, 2))
+        paste(strip, memory, memory.gallery.firsts[polyp], tile)
+        marked = memory.gallery.status(polyp) == "marked"
+        fill(strip, Box.from_size(tile.x0, tile.y0, 26, 22), AMBER if marked else colour_of(polyp))
+        write(strip, str(polyp), tile.x0 + 2, tile.y0 + 18, BLACK, 0.6)
+        if polyp == chosen:
+            outline(strip, tile.square(1.08), WHITE, 2)
+
+
+def _handover(canvas: Image, handover: Handover, type: float) -> None:
+    lines = (
+        ("The last procedure ended", GREY, 1.0),
+        (f"Record {handover.record}" if handover.record else "NOT RECORDED", WHITE, 1.7),
+        (f"Polyps: {handover.polyps}   Removed: {handover.removed}", WHITE, 1.0),
+        ("Marked, and not cleared:" if handover.marked else "", AMBER, 1.1),
+        (", ".join(map(str, handover.marked)), AMBER, 1.7),
+    )
+    for place, (text, colour, scale) in enumerate(lines, 1):
+        write(canvas, text, MARGIN, 70 * math.sqrt(type) * place, colour, scale * type)

@@ -1,25 +1,27 @@
-"""The one renderer: the scope picture with its boxes, the panel beside it and the status line below."""
+"""The one renderer: the scope picture with its boxes, the panel beside it and the banner and the status line below."""
 
 import cv2
 import numpy as np
 
-from edge_app.common.clock import clock
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
-from edge_app.overlay.closing import draw_closing
+from edge_app.overlay.banner import Notice, notices
+from edge_app.overlay.card import card_for
+from edge_app.overlay.closing import draw_closing, page_at
 from edge_app.overlay.ink import AMBER, BLACK, GREY, VERMILION, WHITE, fill, outline, text_width, write
 from edge_app.overlay.memory import Lost, Memory
-from edge_app.overlay.panel import card_for, draw_panel
-from edge_app.overlay.scene import SIZE, STAGE, Scene
+from edge_app.overlay.panel import draw_panel
+from edge_app.overlay.scene import SIZE, STANDARD, Layout, Scene
 from edge_app.reid.gallery.gallery import Sighting, Status
 from edge_app.reid.result import Shown
 from edge_app.reid.tracking.finder import Staged
 
 CLEARANCE = 6  # pixels between a polyp and its box
-TAG_HEIGHT = 30
+TAG_HEIGHT = 40  # at a scale of 1
 BADGES = {"live": (0, 190, 140), "frozen": (86, 180, 233), "paused": WHITE, "no signal": AMBER, "fault": VERMILION}
 WITHOUT_PICTURE = {
+    "live": "Too unclear to be stored",
     "outside": "Not inside the body",
     "paused": "Paused",
     "waiting": "Waiting for the scope",
@@ -29,11 +31,11 @@ WITHOUT_PICTURE = {
     "maintenance": "Maintenance: no results",
     "fault": "Fault: no results",
 }
-DOUBT = "The scope was out. Same patient? Confirm, or end the procedure"
 
 
 class Renderer:
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout = STANDARD) -> None:
+        self._layout = layout
         self._memory, self._procedure = Memory(), 0
         self._cached: tuple[object, Image] | None = None
 
@@ -44,40 +46,41 @@ class Renderer:
         self._memory.follow(scene.result)
 
     def draw(self, scene: Scene) -> Image:
-        canvas = np.zeros((SIZE[1], SIZE[0], 3), np.uint8)
-        memory, highlighted, above = self._memory, scene.result.highlighted, canvas[: int(STAGE.height)]
-        card = card_for(memory, highlighted)
-        key = scene.ended, scene.record, memory.changes, card, highlighted
-        if not self._cached or self._cached[0] != key:
-            self._cached = (
-                key,
-                draw_closing(memory, scene.record) if scene.ended else draw_panel(memory, card, highlighted),
-            )
-        above[:, -self._cached[1].shape[1] :] = self._cached[1]
+        canvas, layout = np.zeros((SIZE[1], SIZE[0], 3), np.uint8), self._layout
+        to_read = notices(self._memory, scene)
+        canvas[layout.picture.slices()[0], 0 if scene.ended else int(layout.panel.x0) :] = self._panel_or_summary(scene)
         if scene.staged and not scene.ended:
-            self._picture(canvas[STAGE.slices()], scene.staged, scene)
+            self._picture(canvas[layout.picture.slices()], scene.staged, scene)
         elif not scene.ended:
-            write(
-                canvas[STAGE.slices()],
-                WITHOUT_PICTURE.get(scene.state, ""),
-                80,
-                350,
-                BADGES.get(scene.state, GREY),
-                1.8,
-            )
-        self._status(canvas[int(STAGE.height) :], scene)
+            _instead_of_the_picture(canvas[layout.picture.slices()], scene, to_read)
+        if to_read:
+            banner = canvas[layout.banner.slices()]
+            fill(banner, Box(0, 0, *SIZE), to_read[-1].colour)
+            text = "   |   ".join(notice.text for notice in to_read)
+            write(banner, text, 10, 0.78 * len(banner), BLACK, 1.15 * layout.type)
+        self._status(canvas[layout.status.slices()], scene)
         return canvas
+
+    def _panel_or_summary(self, scene: Scene) -> Image:
+        """Drawn again only when it changes."""
+        memory, highlighted = self._memory, scene.result.highlighted
+        card = card_for(memory, scene.result)
+        key = scene.ended and page_at(scene) + 1, scene.record, scene.handover, memory.changes, card, highlighted
+        if not self._cached or self._cached[0] != key:
+            if scene.ended:
+                self._cached = key, draw_closing(memory, self._layout, scene, card if scene.result.chosen else None)
+            else:
+                self._cached = key, draw_panel(memory, self._layout, card, scene.handover, highlighted)
+        return self._cached[1]
 
     def _picture(self, canvas: Image, staged: Staged, scene: Scene) -> None:
         rows, columns = staged.image.shape[:2]
-        place = Box.from_size((STAGE.width - columns) // 2, (STAGE.height - rows) // 2, columns, rows)
+        place = Box.from_size((canvas.shape[1] - columns) // 2, (canvas.shape[0] - rows) // 2, columns, rows)
         canvas[place.slices()] = staged.image
-        if scene.result.redaction:
-            scene.result.redaction.apply(canvas[place.slices()], staged.region)
         boxes = [shown._replace(box=shown.box.carried(staged.region, place)) for shown in self._memory.boxes()]
         # Put back last, so that not even a neighbour's box or number can cover a polyp.
         polyps = [(shown.box.slices(), canvas[shown.box.slices()].copy()) for shown in boxes]
-        if (lost := self._memory.lost()) and lost.edge:
+        if (lost := self._memory.lost(scene.result.highlighted)) and lost.edge:
             _arrow(canvas, lost, lost.box.carried(staged.region, place), place)
         for shown in boxes:
             self._box(canvas, shown, [other.box for other in boxes], shown.sighting == scene.result.highlighted)
@@ -93,20 +96,28 @@ class Renderer:
         outline(canvas, box, colour_of(polyp), (2 if polyp else 1) * (2 if highlighted else 1))
         if sighting:
             label = _label(sighting, self._memory.gallery.status(polyp))
-            tag = _tag(box, text_width(label, 0.7) + 12, polyps)
+            scale = 0.9 * self._layout.type
+            tag = _tag(box, (text_width(label, scale) + 12, TAG_HEIGHT * scale), polyps, self._layout.picture)
             fill(canvas, tag, colour_of(polyp) if polyp else BLACK)
-            write(canvas, label, tag.x0 + 6, tag.y1 - 8, BLACK if polyp else GREY, 0.7)
+            write(canvas, label, tag.x0 + 6, tag.y1 - 10 * scale, BLACK if polyp else WHITE, scale)
 
     def _status(self, line: Image, scene: Scene) -> None:
-        state = "fault" if scene.faults else scene.state
-        fill(line, Box(0, 4, 150, line.shape[0]), BADGES.get(state, GREY))
-        write(line[:, :150], state.upper(), 10, 32, BLACK, 0.7)
-        doubt = DOUBT if self._memory.gallery.doubts and not scene.ended else ""
+        state, type = "fault" if scene.faults else scene.state, self._layout.type
+        badge, baseline = round(150 * type), 32 * type
+        fill(line, Box(0, 4, badge, line.shape[0]), BADGES.get(state, GREY))
+        write(line[:, :badge], state.upper(), 10, baseline, BLACK, 0.7 * type)
         # A fault must not hide that the picture is frozen or gone, nor what a press did.
-        parts = [scene.state.upper() if state != scene.state else "", scene.message, *scene.faults, doubt]
-        write(line[:, :1090], "  |  ".join(filter(None, parts)), 164, 32, WHITE if scene.message else AMBER, 0.7)
+        parts = [scene.state.upper() if state != scene.state else "", scene.message, *scene.faults]
+        text = "  |  ".join(filter(None, parts))
+        write(line[:, :1090], text, badge + 14, baseline, WHITE if scene.message else AMBER, 0.8 * type)
         if not scene.ended and scene.state not in ("waiting", "preparing", "maintenance"):
-            write(line, f"{scene.record}  {clock(self._memory.time)}", 1100, 32, GREY, 0.65)
+            write(line, f"{scene.record}  {self._memory.clock(self._memory.time)}", 1100, baseline, GREY, 0.65)
+
+
+def _instead_of_the_picture(canvas: Image, scene: Scene, to_read: list[Notice]) -> None:
+    write(canvas, WITHOUT_PICTURE.get(scene.state, ""), 40, 200, BADGES.get(scene.state, GREY), 1.8)
+    for place, notice in enumerate(to_read):
+        write(canvas, notice.text, 40, 300 + 75 * place, notice.colour, 1.6)
 
 
 def _label(sighting: Sighting, status: Status) -> str:
@@ -120,12 +131,13 @@ def _label(sighting: Sighting, status: Status) -> str:
     return ", ".join(filter(None, (f"{sighting.polyp} {said}", possibly)))
 
 
-def _tag(box: Box, width: float, polyps: list[Box]) -> Box:
+def _tag(box: Box, size: tuple[float, float], polyps: list[Box], stage: Box) -> Box:
     """Above the box, else below or beside it: wherever most of it is free."""
-    left, top = min(max(box.x0, 0), STAGE.width - width), max(box.y0, 0)
-    corners = (left, box.y0 - TAG_HEIGHT), (left, box.y1), (box.x1, top), (box.x0 - width, top)
-    tags = [Box.from_size(x, y, width, TAG_HEIGHT) for x, y in corners]
-    return max(tags, key=lambda tag: round(tag.within(STAGE).area - sum(tag.within(polyp).area for polyp in polyps)))
+    width, height = size
+    left, top = min(max(box.x0, 0), stage.width - width), max(box.y0, 0)
+    corners = (left, box.y0 - height), (left, box.y1), (box.x1, top), (box.x0 - width, top)
+    tags = [Box.from_size(x, y, width, height) for x, y in corners]
+    return max(tags, key=lambda tag: round(tag.within(stage).area - sum(tag.within(polyp).area for polyp in polyps)))
 
 
 def _arrow(canvas: Image, lost: Lost, box: Box, picture: Box) -> None:

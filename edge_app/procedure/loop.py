@@ -5,11 +5,11 @@ from contextlib import closing
 from typing import NamedTuple
 
 from edge_app.common.ahead import read_ahead
-from edge_app.frames.frame import Size
 from edge_app.frames.host import HostFrame
 from edge_app.procedure.mot import GivenBoxes
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.result import FrameResult
+from edge_app.reid.tracking.finder import Stage
 from edge_app.video.source import Recording
 
 AHEAD = 12  # frames, to even out the slow ones in decoding and in the core
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 
 def play(
-    recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, stage: Size | None = None
+    recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, stage: Stage | None = None
 ) -> Generator[Step, None, None]:
     last, last_time = 0, -1 / recording.rate
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from edge_app.common.files import write_json, write_whole
 from edge_app.inference.backend import Models
-from edge_app.overlay.film import Film
-from edge_app.overlay.scene import SIZE, STAGE_SIZE, Scene, state_of
+from edge_app.overlay.renderer import Renderer
+from edge_app.overlay.scene import SIZE, STANDARD, Scene, state_of
 from edge_app.procedure.loop import play
 from edge_app.procedure.mot import GivenBoxes, mot_line, track_row
 from edge_app.record.report import report
@@ -40,19 +40,22 @@ class Run:
         record, about = self.out / "record.sqlite", About(bundle=models.bundle.hash, backend=models.backend)
         with ExitStack() as stack:
             steps = stack.enter_context(
-                closing(play(self.recording, pipeline, self.boxes, STAGE_SIZE if self.video else None))
+                closing(play(self.recording, pipeline, self.boxes, STANDARD.stage() if self.video else None))
             )
             first = next(steps)  # input that cannot be used fails here, before anything is written
             tracks = stack.enter_context((self.out / "tracks.txt").open("x"))
             create_record(record, about)
-            film = self._film(stack) if self.video else None
+            renderer, annotated = Renderer(), self.out / "annotated.mp4"
+            write = stack.enter_context(video_writer(annotated, SIZE, self.recording.rate)) if self.video else None
             for number, frame, result in chain([first], steps):
-                about.count(result.time + 1 / self.recording.rate, frame is None, result.redaction is not None)
+                about.count(result.time + 1 / self.recording.rate, frame is None, result.picture is not None)
+                about.last_inside = about.seconds if result.picture else about.last_inside
                 tracks.writelines(mot_line(track_row(number, shown)) for shown in result.shown)
                 if result.events:
                     add_to_record(record, about, result.events, jpegs(result.views))
-                if film:
-                    film.add(Scene(result, state_of(result) if frame else "damaged", result.staged), result.time)
+                if write:
+                    renderer.follow(scene := Scene(result, state_of(result) if frame else "damaged", result.staged))
+                    write(renderer.draw(scene), result.time)
                 progress(number)
                 if self.stop.is_set():
                     about.ending = "interrupted"
@@ -67,8 +70,3 @@ class Run:
         write_json(self.out / "summary.json", outcome := summary(stored))
         write_whole(self.out / "report.html", report(stored))
         return outcome
-
-    def _film(self, stack: ExitStack) -> Film:
-        film = Film(stack.enter_context(video_writer(self.out / "annotated.mp4", SIZE, self.recording.rate)))
-        stack.callback(film.finish)
-        return film

@@ -27,7 +27,7 @@ def detect_all(images: list[LabelledImage], models: Models, progress: Progress) 
     category = min((label.category_id for image in images for label in image.annotations), default=1)
     for done, image in enumerate(images, 1):
         frame = HostFrame([read_image(image.path)])
-        for box, score, _ in detector.find(models.load(frame), picture_of_still(frame), LEAST_SCORE)().detections:
+        for box, score, _ in detector.find(models.load(frame), picture_of_still(frame), LEAST_SCORE)():
             bbox = [round(value, 2) for value in (box.x0, box.y0, box.width, box.height)]
             detections.append({"image_id": image.id, "category_id": category, "bbox": bbox, "score": round(score, 5)})
         progress(done, len(images))

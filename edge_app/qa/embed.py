@@ -13,7 +13,7 @@ import numpy as np
 from edge_app.common.ahead import read_ahead
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Later
-from edge_app.frames.host import encode_image
+from edge_app.frames.host import HostFrame, encode_image
 from edge_app.inference.backend import Models, cpu_models
 from edge_app.qa.footage import Look, Source, footage
 from edge_app.qa.pair_set import PairSet
@@ -21,7 +21,8 @@ from edge_app.qa.segments import GivenView
 from edge_app.reid.matching.compare import Appearance
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import Vector, View
-from edge_app.reid.scope.redaction import without_lettering
+from edge_app.reid.scope.redaction import Redaction
+from edge_app.reid.scope.tissue import find_tissue
 from edge_app.reid.tracking.buffer import TrackletBuffer
 from edge_app.reid.tracking.clarity import quality
 from edge_app.reid.tracking.collector import STORED_CONTEXT, STORED_SIZE
@@ -31,6 +32,7 @@ from edge_app.reid.tracking.mucosa import patch
 Progress = Callable[[int, int], None]  # done, of
 SECOND_POLYP = 3  # looks. Fewer are stray boxes
 PORTRAIT = (128, 128)
+BLANK = np.zeros((*PORTRAIT, 3), np.uint8)  # in place of one that may not be stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class _Growing:
 
     buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
     fp32: dict[View, Future[View]] = field(default_factory=dict)  # each kept view's twin
-    portrait: Later[Image] = lambda: np.zeros((*PORTRAIT, 3), np.uint8)
+    portrait: Later[Image | None] = lambda: None
     colours: np.ndarray = field(default_factory=lambda: np.zeros(512, np.float32))
     sizes: list[float] = field(default_factory=list)
 
@@ -66,7 +68,8 @@ class _Embedder:
         self.embedded, self._problems, self._helper = Embedded(), problems, helper
         self._encoder, self._detector = Encoder(models), Detector(models)
         self._fp32 = Encoder(cpu_models(models.bundle, "fp32", ("encoder", "fusion", "patches")))
-        self._load = models.load
+        self._load, self._tissue = models.load, models.runners["tissue"]
+        self._small_print = models.small_print
         self._thresholds = models.bundle.manifest.thresholds
         self._growing: defaultdict[str, list[_Growing]] = defaultdict(list)
         self._crowded: Counter[str] = Counter()
@@ -83,10 +86,11 @@ class _Embedder:
                         "{}: the box lies outside the {}x{} image".format(source.place, *look.frame.size)
                     )
                 continue
-            found = found or self._detector.find(loaded, look.picture, self._thresholds.detect)()
-            self._crowded[source.segment] += len(found.detections) > 1
-            if len(found.detections) == 1:
-                self._offer(source, look, loaded, found.detections[0].box)
+            if found is None:
+                found = self._detector.find(loaded, look.picture, self._thresholds.detect)()
+            self._crowded[source.segment] += len(found) > 1
+            if len(found) == 1:
+                self._offer(source, look, loaded, found[0].box)
 
     def _offer(self, source: Source, look: Look, loaded: Frame, box: Box) -> None:
         frame, picture, things = look.frame, look.picture, self._growing[source.segment]
@@ -108,9 +112,13 @@ class _Embedder:
                 thing.fp32[view] = self._helper.submit(self._in_fp32, look, view, plain)
             thing.fp32 = {other: thing.fp32[other] for other in held if self._helper}
             if view is buffer.views[0]:
-                thing.portrait = partial(frame.sample, region, PORTRAIT, picture.mask)
+                thing.portrait = partial(self._portrait, frame, region)
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
         thing.sizes.append(box.long_side / picture.box.width)
+
+    def _portrait(self, frame: HostFrame, region: Box) -> Image | None:
+        tissue = find_tissue(self._tissue, self._load(frame), Box(0, 0, *frame.size))
+        return Redaction(tissue, self._small_print).apply(frame.sample(region, PORTRAIT), region)
 
     def _in_fp32(self, look: Look, view: View, plain: Box | None) -> View:
         mucosa = self._fp32.features(look.frame, look.picture, plain)() if plain else None
@@ -138,7 +146,7 @@ class _Embedder:
                 histogram=np.sqrt(thing.colours / thing.colours.sum()),
                 features=np.array([self._encoder.less_mucosa(view.features, views) for view in views], np.float16),
                 size=float(np.median(thing.sizes)),
-                portrait=encode_image(without_lettering(thing.portrait())),
+                portrait=encode_image(BLANK if (portrait := thing.portrait()) is None else portrait),
             )
 
 

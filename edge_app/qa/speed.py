@@ -18,7 +18,7 @@ from edge_app.frames.host import HostFrame, yuv_to_rgb
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import GOLDEN
 from edge_app.overlay.renderer import Renderer
-from edge_app.overlay.scene import STAGE_SIZE, Scene, state_of
+from edge_app.overlay.scene import STANDARD, Scene, state_of
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.detector import Detection
@@ -78,7 +78,7 @@ def _measure(models: Models, frames: Frames, most: int, scope: ScopeSettings, ra
         for index, (frame, given) in enumerate(islice(frames, most)):
             timer.lap("source")
             began, size = perf_counter(), frame.size
-            result = pipeline.step(frame, given, STAGE_SIZE)
+            result = pipeline.step(frame, given, STANDARD.stage(stored=False))
             timer.add("core", perf_counter() - began)
             renderer.follow(scene := Scene(result, state_of(result), result.staged))
             renderer.draw(scene)

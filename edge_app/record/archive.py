@@ -56,7 +56,7 @@ class Archive:
         return self._path(last + 1)
 
     def delete(self, path: Path) -> None:
-        path.unlink()
+        path.unlink(missing_ok=True)
         path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
 
     def expired(self, days: int, now: datetime) -> list[Path]:

@@ -11,7 +11,10 @@ from edge_app.record.store import read_record
 from edge_app.record.summary import summary
 
 FORMATS = ("html", "json", "csv")
-COLUMNS = ("record", "polyp", "status", "sighting", "start", "end", "matched_sighting", "distance", "device")
+COLUMNS = (
+    *("record", "polyp", "status", "sighting", "start", "end", "matched_sighting", "distance", "device"),
+    *("kind", "removed_seconds", "removed_at", "amended", "time_in", "time_out", "patient_warning"),
+)
 
 
 def export(paths: list[Path], formats: Collection[str], out: Path) -> list[Path]:
@@ -30,14 +33,31 @@ def export(paths: list[Path], formats: Collection[str], out: Path) -> list[Path]
     return list(files.values())
 
 
-def sighting_rows(outcome: dict[str, Any]) -> list[tuple[object, ...]]:
+def sighting_rows(outcome: dict[str, Any]) -> list[list[object]]:
+    """The removed polyps come first, in the order of their removal."""
+    specimens = {specimen["polyp"]: specimen for specimen in outcome["specimens"]}
     undecided = {"id": None, "status": "undecided", "sightings": outcome["undecided"]}
-    return [
-        (
-            *(outcome["record"], polyp["id"], polyp["status"], seen["sighting"], seen["start"], seen["end"]),
-            *((seen["match"] or {}).get(key) for key in ("earlier", "distance")),
-            outcome["device"],
-        )
-        for polyp in (*outcome["polyps"], *outcome["dismissed"], undecided)
-        for seen in polyp["sightings"]
-    ]
+    groups = {polyp["id"]: polyp for polyp in (*outcome["polyps"], *outcome["dismissed"], undecided)}
+    rows = []
+    for polyp in (groups[id] for id in dict.fromkeys([*specimens, *groups])):
+        specimen = specimens.get(polyp["id"], {})
+        of_polyp = {
+            "polyp": polyp["id"],
+            "status": polyp["status"],
+            "kind": _kind(polyp),
+            "removed_seconds": specimen.get("time"),
+            "removed_at": specimen.get("date"),
+            "amended": "yes" if specimen.get("amended") else None,
+        }
+        for seen in polyp["sightings"]:
+            match = seen["match"] or {}
+            rows.append(of_polyp | seen | {"matched_sighting": match.get("earlier"), "distance": match.get("distance")})
+    if not rows and outcome["patient_warning"]:
+        rows.append({})
+    return [[(outcome | row).get(column) for column in COLUMNS] for row in rows]
+
+
+def _kind(polyp: dict[str, Any]) -> str:
+    if polyp["status"] in ("dismissed", "undecided"):
+        return polyp["status"]
+    return "reminder" if polyp["reminder"] else "polyp"

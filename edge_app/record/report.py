@@ -1,35 +1,37 @@
 """A procedure's report, made from its record alone."""
 
-from itertools import chain, zip_longest
-
 from edge_app.common.pages import render
 from edge_app.common.palette import colour_of
 from edge_app.record.store import Record
-from edge_app.record.summary import notices
-from edge_app.reid.gallery.gallery import Gallery, Sighting
+from edge_app.record.summary import summary
+from edge_app.reid.gallery.gallery import Gallery
 
-BEST_VIEWS = 6
+BLANKS = ("Pot", "Site", "Size", "Method")
+# Up to each cosine distance. With the shipped bundle, different polyps are seldom nearer than the first.
+LIKENESS = ((0.3, "very like"), (0.45, "like"), (0.6, "somewhat like"))
 
 
 def report(record: Record) -> str:
     gallery = Gallery(record.events)
     rows = {polyp: seen for polyp, seen in gallery.by_polyp().items() if gallery.status(polyp) != "dismissed"}
+    numbers = sorted(filter(None, rows), key=lambda polyp: gallery.status(polyp) != "marked")
     return render(
         "record/report.html",
         about=record.about,
-        notices=notices(record.about, gallery),
+        outcome=summary(record),
         views=record.views,
         sightings=gallery.sightings,
+        firsts=gallery.firsts,
         rows=rows,
-        polyps={polyp: rows[polyp] for polyp in gallery.marked_first() if polyp in rows},
+        polyps={polyp: rows[polyp] for polyp in numbers},
         dismissed=[seen for polyp, seen in gallery.by_polyp().items() if polyp not in rows],
         status=gallery.status,
-        best_views=_best_views,
+        name=gallery.name,
+        blanks=BLANKS,
+        likeness=_likeness,
         colour_of=colour_of,
     )
 
 
-def _best_views(sightings: list[Sighting]) -> list[int]:
-    """Each sighting's sharpest, then each one's second sharpest, and so on."""
-    ranked = chain(*zip_longest(*(sighting.latest.views for sighting in sightings)))
-    return [view for view in ranked if view is not None][:BEST_VIEWS]
+def _likeness(distance: float) -> str:
+    return next((word for most, word in LIKENESS if distance <= most), "unlike")

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -38,15 +38,40 @@ _wide_views = TypeAdapter(tuple[WideView, ...])
 Ending = Literal["open", "complete", "broken", "interrupted"]
 
 
+class Counts(BaseModel):
+    """How far a procedure has come."""
+
+    ending: Ending = "open"
+    frames: int = 0
+    damaged_frames: int = 0
+    dropped_frames: int = 0
+    frames_inside: int = 0
+    seconds: float = 0.0
+    last_inside: float | None = None  # when the scope was last in the patient. Format 1 does not say
+
+    def count(self, end: float, damaged: bool, inside: bool) -> None:
+        self.frames, self.seconds = self.frames + 1, round(end, 3)
+        self.damaged_frames += damaged
+        self.frames_inside += inside
+
+    def counts(self) -> "Counts":
+        """A copy of these fields alone."""
+        return Counts(**{name: getattr(self, name) for name in Counts.model_fields})
+
+
 class Heartbeat(BaseModel):
-    """What the tower needs to go on with an open procedure after a crash."""
+    """What the tower needs to go on with an open procedure after a crash. Times count from its first record's start."""
 
     boot: str
     uptime: float
     outside_seconds: float
+    seal: str = ""  # see tower/seal.py
+    turns: list[Counts] = []  # as they stood each time that the scope came back after a doubt
+    whole: Counts | None = None  # of all of its records together
+    records: dict[float, str] = {}  # their codes, by when each starts
 
 
-class About(BaseModel):
+class About(Counts):
     """What a record says beside its events. Never a file's name, which may be the patient's."""
 
     version: str = VERSION
@@ -55,19 +80,15 @@ class About(BaseModel):
     backend: str
     record: str | None = None  # the tower's code for it
     started: datetime | None = None  # on the tower, if its clock was set
-    ending: Ending = "open"
-    frames: int = 0
-    damaged_frames: int = 0
-    dropped_frames: int = 0
-    frames_inside: int = 0
-    seconds: float = 0.0
     boxes_unused: int = 0  # of those that another system gave
+    # The records on the other side of an absence, while nobody has said whether the patient changed.
+    earlier_record: str | None = None
+    later_record: str | None = None
     heartbeat: Heartbeat | None = None
 
-    def count(self, end: float, damaged: bool, inside: bool) -> None:
-        self.frames, self.seconds = self.frames + 1, round(end, 3)
-        self.damaged_frames += damaged
-        self.frames_inside += inside
+    def date_of(self, seconds: float | None) -> datetime | None:
+        """That moment by the tower's clock, if it was set."""
+        return self.started + timedelta(seconds=int(seconds)) if self.started and seconds is not None else None
 
 
 @dataclass(frozen=True)
@@ -81,15 +102,15 @@ def jpegs(views: Mapping[int, Image]) -> dict[int, bytes]:
     return {id: encode_image(image) for id, image in views.items()}
 
 
-def create_record(path: Path, about: About) -> None:
-    """It gets its name only once it is whole."""
+def create_record(path: Path, about: About, events: Sequence[Event] = (), views: Mapping[int, bytes] = {}) -> None:
+    """It gets its name, or takes the place of an earlier version, only once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     for leftover in (partial, partial.with_name(f"{partial.name}-journal")):
         leftover.unlink(missing_ok=True)
     partial.touch(mode=0o640)
     with _writing(partial) as database:
         database.executescript(SCHEMA)
-    add_to_record(partial, about)
+    add_to_record(partial, about, events, views)
     put_in_place(partial, path)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from edge_app.common.clock import clock
 from edge_app.record.store import About, Record
+from edge_app.reid.gallery.events import Pressed, Undone
 from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery, Sighting
 
 
@@ -14,22 +15,35 @@ def summary(record: Record) -> dict[str, Any]:
         {
             "id": polyp,
             "status": gallery.status(polyp),
-            "reminder": seen[0].reminder,
+            "reminder": gallery.is_reminder(polyp),
             "sightings": list(map(_sighting, seen)),
         }
         for polyp, seen in rows.items()
         if polyp is not None
     ]
+    about, polyps = record.about, gallery.counted(gallery.firsts)
+    warning = _patient_warning(about, gallery)
     return {
-        **record.about.model_dump(mode="json", exclude={"heartbeat"}),
-        "notices": notices(record.about, gallery),
+        **about.model_dump(mode="json", exclude={"heartbeat"}),
+        "time_in": _date(about, 0),
+        "time_out": None if about.ending == "open" else _date(about, about.last_inside),
+        "patient_warning": warning,
+        "notices": [*filter(None, [warning]), *_notices(about, gallery)],
+        "counts": {
+            "polyps": len(polyps),
+            "removed": sum(gallery.status(polyp) == "removed" for polyp in polyps),
+            "reminders": sum(row["reminder"] and row["status"] != "dismissed" for row in numbered),
+            "undecided": len(rows.get(None, [])),
+        },
+        "specimens": _specimens(about, gallery),
+        "amendments": [_amendment(press) for press in gallery.presses.amendments],
         "polyps": [polyp for polyp in numbered if polyp["status"] != "dismissed"],
         "dismissed": [polyp for polyp in numbered if polyp["status"] == "dismissed"],
         "undecided": list(map(_sighting, rows.get(None, []))),
     }
 
 
-def notices(about: About, gallery: Gallery) -> list[str]:
+def _notices(about: About, gallery: Gallery) -> list[str]:
     """What a reader must know before trusting the result."""
     end = f"{clock(about.seconds)} (frame {about.frames})"
     last_start = max((sighting.latest.start for sighting in gallery.sightings.values()), default=0.0)
@@ -44,12 +58,46 @@ def notices(about: About, gallery: Gallery) -> list[str]:
         f"The limit of {MOST_POLYPS} polyps or {MOST_SIGHTINGS} sightings was reached at {clock(last_start)}. "
         "Later sightings have no number, and are not listed.": gallery.full,
     }
-    for since in gallery.doubts:
-        went_on = any(sighting.latest.start >= since for sighting in gallery.sightings.values())
-        said[
-            f"The scope was out around {clock(since)}, and nobody confirmed that what follows is the same patient."
-        ] = went_on
     return [notice for notice, applies in said.items() if applies]
+
+
+def _patient_warning(about: About, gallery: Gallery) -> str | None:
+    """Where nobody has said whether an absence was a change of patient."""
+    said = [
+        f"The scope was out {when} this record, and nobody confirmed whether {code} is the same patient."
+        for when, code in (("before", about.earlier_record), ("after", about.later_record))
+        if code
+    ]
+    # The tower parts its records at such an absence, but `run` has only one, and so has format 1.
+    said += [
+        f"The scope was out around {clock(since)}, and nobody confirmed that what follows is the same patient."
+        for since in gallery.doubts.unconfirmed
+        if any(sighting.latest.start >= since for sighting in gallery.sightings.values())
+    ]
+    return " ".join(said) or None
+
+
+def _specimens(about: About, gallery: Gallery) -> list[dict[str, Any]]:
+    amended = {(press.time, press.sighting) for press in gallery.presses.amendments if isinstance(press, Pressed)}
+    return [
+        {
+            "polyp": polyp,
+            "reminder": gallery.is_reminder(polyp),
+            "time": round(note.time, 3),
+            "date": _date(about, note.time),
+            "amended": (note.time, note.sighting) in amended,
+        }
+        for polyp, note in gallery.removals().items()
+    ]
+
+
+def _amendment(press: Pressed | Undone) -> dict[str, Any]:
+    said = press.said if isinstance(press, Pressed) else f"Undone: {press.press.said}"
+    return {"time": round(press.time, 3), "said": said}
+
+
+def _date(about: About, seconds: float | None) -> str | None:
+    return date.isoformat() if (date := about.date_of(seconds)) else None
 
 
 def _sighting(sighting: Sighting) -> dict[str, Any]:
@@ -65,6 +113,7 @@ def _sighting(sighting: Sighting) -> dict[str, Any]:
             "distance": round(match.distance, 4),
             "reason": match.reason,
             "joined": match.joined,
+            "by_staff": match.by_staff,
         },
         "possibly": sighting.possibly,
         "rejected": sighting.rejected,

@@ -20,11 +20,13 @@ class Shown(NamedTuple):
 @dataclass(frozen=True)
 class FrameResult:
     time: float
-    redaction: Redaction | None = None  # None where nothing of the frame may be stored
+    picture: Box | None = None  # where the scope picture is in the frame. None outside the body
+    redaction: Redaction | None = None  # for whoever stores more of this frame. None outside the body
     staged: Staged | None = None
     frozen: bool = False
     shown: list[Shown] = field(default_factory=list)
     highlighted: int | None = None  # the sighting that a press would act on
+    chosen: bool = False  # `next` has put the highlight there
     events: list[Event] = field(default_factory=list)
     views: dict[int, Image] = field(default_factory=dict)  # those that the events name for the first time
     reply: str = ""  # what a command did

@@ -1,7 +1,7 @@
 """The one config file. Every command reads it, so that a recording is run as the tower would run it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, StringConstraints
 
@@ -16,7 +16,7 @@ from edge_app.tower.site import own_place
 from edge_app.video.camera import ADDRESS, CaptureSettings
 
 Key = Annotated[str, StringConstraints(pattern=r"^(KEY|BTN)_[A-Z0-9_]+$")]
-KEYPAD = ("undo", "mark", "removed", "reject", "dismiss", "confirm", "pause", "next", "clear")
+KEYPAD = ("undo", "mark", "removed", "reject", "dismiss", "confirm", "pause", "next", "clear", "same")
 
 
 class PedalSettings(Settings):
@@ -35,6 +35,8 @@ class Config(Settings):
     capture: CaptureSettings = CaptureSettings()
     scope: ScopeSettings = ScopeSettings()
     display: Annotated[str, Field(min_length=1)] = "auto"
+    layout: Literal["standard", "large"] = "standard"
+    sound: Annotated[str, Field(min_length=1)] = "auto"
     data_dir: Path = Path("/var/lib/polyp-reid")
     retention_days: Annotated[PositiveInt, Field(le=36_500)] | None = None
     control_socket: Path | None = None
@@ -51,6 +53,11 @@ class Config(Settings):
     @property
     def socket_path(self) -> Path:
         return self.control_socket or self.data_dir / "control.sock"
+
+    @property
+    def sound_sink(self) -> str | None:
+        """By default there is sound only where the device's own display is used, since it comes from that monitor."""
+        return None if self.sound == "none" or (self.sound == "auto" and self.display != "auto") else self.sound
 
     @property
     def display_file(self) -> Path | None:

@@ -20,6 +20,7 @@ MESSAGE_SECONDS = 4.0
 class Request(BaseModel):
     command: Action | Literal["status", "hold"]
     polyp: int | None = None
+    other: int | None = None
 
 
 class Desk:
@@ -28,9 +29,9 @@ class Desk:
         self._waiting: deque[tuple[Command, float, Future[Message]]] = deque()
         self._message, self._said_at = "", 0.0
 
-    def press(self, action: Action, polyp: int | None = None) -> "Future[Message]":
+    def press(self, action: Action, polyp: int | None = None, other: int | None = None) -> "Future[Message]":
         reply: Future[Message] = Future()
-        self._waiting.append((Command(action, polyp), monotonic(), reply))
+        self._waiting.append((Command(action, polyp, other), monotonic(), reply))
         return reply
 
     def answer(self, line: bytes, over: Event) -> Message:
@@ -41,7 +42,7 @@ class Desk:
         if not isinstance(request.command, Action):
             return self._status() if request.command == "status" else self.maintenance.ask(over)
         try:
-            return self.press(request.command, request.polyp).result(2 * STALE_SECONDS)
+            return self.press(request.command, request.polyp, request.other).result(2 * STALE_SECONDS)
         except TimeoutError:
             return {"done": False, "fault": True, "message": "The analysis has stopped, so nothing was done"}
 

@@ -14,9 +14,8 @@ from typing import NamedTuple
 import av
 
 from edge_app.common.errors import DeviceError
-from edge_app.overlay.film import Film
 from edge_app.overlay.renderer import Renderer
-from edge_app.overlay.scene import SIZE, Scene
+from edge_app.overlay.scene import LAYOUTS, SIZE, Scene
 from edge_app.reid.result import FrameResult
 from edge_app.tower.config import Config
 from edge_app.tower.health import Health
@@ -38,17 +37,15 @@ class Queued(NamedTuple):
 
 class Display:
     def __init__(self, config: Config, health: Health, lossless: bool) -> None:
-        self.wanted = config.display != "none"
+        layout, wanted = LAYOUTS[config.layout], config.display != "none"
+        # A GStreamer pipeline may end in a file, so only the device's own monitor counts as not stored.
+        self.stage = layout.stage(stored=config.display != "auto") if wanted else None
         self._health, self._lossless, self._file = health, lossless, config.display_file
-        self._screen = GstScreen(config.display, SIZE) if self.wanted and not self._file else None
-        self._renderer, self._failed = Renderer(), -RETRY_SECONDS
+        self._screen = GstScreen(config.display, SIZE) if wanted and not self._file else None
+        self._renderer, self._failed = Renderer(layout), -RETRY_SECONDS
         self._queue: Queue[Queued | None] = Queue(BACKLOG if lossless else 0)
         self._stack = ExitStack()
-        self._film = (
-            Film(self._stack.enter_context(video_writer(_unused(self._file), SIZE, FILM_RATE, True)))
-            if self._file
-            else None
-        )
+        self._film = self._file and self._stack.enter_context(video_writer(_unused(self._file), SIZE, FILM_RATE, True))
         self._turned = monotonic()  # when its thread last came round
         self._thread = Thread(target=self._work, name="display", daemon=True)
 
@@ -95,21 +92,19 @@ class Display:
         self._guarded(self._close)
 
     def _draw(self, queued: Queued) -> None:
-        if self._film:
-            self._film.add(queued.scene, queued.time)
-        elif self._screen:
+        if self.stage:
             self._renderer.follow(queued.scene)
-            if queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
-                self._screen.show(self._renderer.draw(queued.scene))
-                if monotonic() - self._failed >= 2 * RETRY_SECONDS:
-                    self._health.report("display", None)
+        if self._film and queued.time is not None:
+            self._film(self._renderer.draw(queued.scene), queued.time)
+        elif self._screen and queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
+            self._screen.show(self._renderer.draw(queued.scene))
+            if monotonic() - self._failed >= 2 * RETRY_SECONDS:
+                self._health.report("display", None)
         if queued.arrived is not None and queued.time is not None:
             self._health.frame_shown(queued.arrived)
 
     def _close(self) -> None:
         with self._stack:
-            if self._film:
-                self._film.finish()
             if self._screen:
                 self._screen.close()
 

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import math
 import select
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,7 @@ from edge_app.tower.health import Health
 
 log = logging.getLogger(__name__)
 HOLD_SECONDS = 2.0
+TAP_SECONDS = 0.8  # a key that is let go after this, but before it counts as held, was a change of mind
 BOUNCE_SECONDS = 0.15
 SCAN_SECONDS = 1.0
 RELEASED, PRESSED = 0, 1  # 2 is the kernel's auto-repeat
@@ -44,7 +46,7 @@ class Keys:
     def event(self, key: int, value: int, now: float) -> None:
         if value == PRESSED and key in self._held:
             self._down[key] = now
-        elif value == PRESSED or (value == RELEASED and self._down.pop(key, None) is not None):
+        elif value == PRESSED or (value == RELEASED and now - self._down.pop(key, -math.inf) <= TAP_SECONDS):
             bounce = now - self._acted.get(key, -BOUNCE_SECONDS) < BOUNCE_SECONDS
             if key in self._short and not bounce:
                 self._acted[key] = now

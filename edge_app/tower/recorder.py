@@ -4,18 +4,19 @@ import logging
 import os
 import shutil
 from collections import deque
-from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Thread
 from time import monotonic
 
-from edge_app.common.errors import DeviceError
+from edge_app.common.errors import ProductError
 from edge_app.common.machine import in_ram, wall_clock
 from edge_app.frames.frame import Image
 from edge_app.record.archive import Archive
-from edge_app.record.store import About, add_to_record, create_record, jpegs
+from edge_app.record.journal import Journal
+from edge_app.record.store import About, jpegs
 from edge_app.reid.gallery import events
 from edge_app.tower.health import Health
+from edge_app.tower.pause import Pause, write_pause
 
 log = logging.getLogger(__name__)
 CHECK_SECONDS, HUNG_SECONDS, TIDY_SECONDS = 1.0, 3.0, 3600.0
@@ -23,26 +24,12 @@ LEAST_FREE_BYTES = 50 << 20
 MOST_UNWRITTEN = 100  # procedures that wait in memory for the disk to come back
 
 
-@dataclass(eq=False)
-class Entry:
-    """One procedure's record, and whatever has yet to reach it."""
-
-    path: Path | None = None
-    created: bool = False
-    about: About | None = None
-    events: list["events.Event"] = field(default_factory=list)
-    views: dict[int, bytes] = field(default_factory=dict)
-
-    @property
-    def code(self) -> str:
-        return self.path.stem if self.path and self.created else ""
-
-
 class Recorder:
     def __init__(self, data_dir: Path, retention_days: int | None, health: Health) -> None:
         self._archive, self.retention_days, self._health = Archive(data_dir), retention_days, health
-        self._inbox: deque[tuple[Entry, About, list[events.Event], dict[int, Image]]] = deque()
-        self.unwritten: list[Entry] = []
+        self._inbox: deque[tuple[Journal, About, list[events.Event], dict[int, Image]]] = deque()
+        self.unwritten: list[Journal] = []
+        self._data_dir, self._pauses = data_dir, deque[Pause | None]()
         self._wake, self._stopping = Event(), False
         self._checked, self._tidied = monotonic(), -TIDY_SECONDS
         self._thread = Thread(target=self._work, name="recorder", daemon=True)
@@ -57,8 +44,12 @@ class Recorder:
         self._wake.set()
         self._thread.join(10)
 
-    def add(self, entry: Entry, about: About, new_events: list[events.Event], views: dict[int, Image]) -> None:
-        self._inbox.append((entry, about.model_copy(), new_events, views))
+    def add(self, journal: Journal, about: About, new_events: list[events.Event], views: dict[int, Image]) -> None:
+        self._inbox.append((journal, about.model_copy(deep=True), new_events, views))
+        self._wake.set()
+
+    def keep_pause(self, pause: Pause | None) -> None:
+        self._pauses.append(pause)
         self._wake.set()
 
     def watch(self) -> None:
@@ -75,22 +66,21 @@ class Recorder:
             last_round = self._stopping
             self._collect()
             try:
+                self._write_pause()
                 self._tidy()
                 self._write_all()
                 self._health.report("disk", self._inspect())
-            except (OSError, DeviceError) as error:
-                cause = error.strerror if isinstance(error, OSError) else error.__cause__
+            except (OSError, ProductError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error.__cause__ or error
                 self._health.report("disk", f"Not recording: {cause}")
             self._checked = monotonic()
 
     def _collect(self) -> None:
         while self._inbox:
-            entry, about, new_events, views = self._inbox.popleft()
-            entry.about = about
-            entry.events += new_events
-            entry.views |= jpegs(views)
-            if entry not in self.unwritten:
-                self.unwritten.append(entry)
+            journal, about, new_events, views = self._inbox.popleft()
+            journal.add(about, new_events, jpegs(views))
+            if journal not in self.unwritten:
+                self.unwritten.append(journal)
         while len(self.unwritten) > MOST_UNWRITTEN:
             log.error("A procedure that could not be recorded is given up")
             del self.unwritten[0]
@@ -98,25 +88,19 @@ class Recorder:
     def _write_all(self) -> None:
         """One record that has been damaged or taken away must not hold up the next patients'."""
         failures = []
-        for entry in list(self.unwritten):
+        for journal in list(self.unwritten):
             try:
-                self._write(entry)
-                self.unwritten.remove(entry)
-            except DeviceError as failure:
+                journal.write(self._archive)
+                self.unwritten.remove(journal)
+            except ProductError as failure:
                 failures.append(failure)
         if failures:
             raise failures[0]
 
-    def _write(self, entry: Entry) -> None:
-        assert entry.about
-        entry.path = entry.path or self._archive.reserve()
-        entry.about.record = entry.path.stem
-        if not entry.created:
-            create_record(entry.path, entry.about)
-            entry.created = True
-            log.info("Recording as %s", entry.code)
-        add_to_record(entry.path, entry.about, entry.events, entry.views)
-        entry.events, entry.views = [], {}
+    def _write_pause(self) -> None:
+        while self._pauses:
+            write_pause(self._data_dir, self._pauses[0])
+            self._pauses.popleft()
 
     def _inspect(self) -> str | None:
         """So that staff learn of trouble before the next procedure needs the disk."""

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from edge_app.common.errors import DeviceError
 from edge_app.common.files import locked
@@ -21,20 +20,17 @@ from edge_app.tower.config import Config
 from edge_app.tower.control import listening
 from edge_app.tower.display import Display
 from edge_app.tower.health import Health, notify_systemd
+from edge_app.tower.pause import read_pause
 from edge_app.tower.pedal import Pedals
 from edge_app.tower.recorder import Recorder
 from edge_app.tower.recovery import recover
-from edge_app.tower.service import Service
+from edge_app.tower.seal import Seal
+from edge_app.tower.service import Outputs, Service
+from edge_app.tower.tone import Tones
 from edge_app.video.feed import Feed
 
 log = logging.getLogger(__name__)
 PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
-
-
-class Outputs(NamedTuple):
-    recorder: Recorder
-    display: Display
-    health: Health
 
 
 def serve(load: Callable[[], Config], stop: threading.Event) -> None:
@@ -47,28 +43,30 @@ def serve(load: Callable[[], Config], stop: threading.Event) -> None:
         recorder = stack.enter_context(Recorder(config.data_dir, config.retention_days, health))
         screen = stack.enter_context(ExitStack())
         display = screen.enter_context(Display(config, health, feed.lossless))
+        tones = screen.enter_context(Tones(config.sound_sink, health))
         stack.callback(notify_systemd, "STOPPING=1")
-        while _round(config, bundle, feed, Outputs(recorder, display, health), stop):
-            shown = config.display, feed.lossless
+        while _round(config, bundle, feed, Outputs(recorder, display, tones, health), stop):
+            shown = config.display, config.layout, config.sound, feed.lossless
             config = load().model_copy(update={"data_dir": config.data_dir})
             bundle, feed = open_bundle(config.bundle_in_use), Feed(config.source, config.capture, config.paced)
             recorder.retention_days = config.retention_days
-            if (config.display, feed.lossless) != shown:
+            if (config.display, config.layout, config.sound, feed.lossless) != shown:
                 screen.close()
                 health.report("display", None)
                 display = screen.enter_context(Display(config, health, feed.lossless))
+                tones = screen.enter_context(Tones(config.sound_sink, health))
     if recorder.unwritten:
         raise DeviceError(f"Records could not be written to {config.data_dir}. Free or replace the disk.")
 
 
 def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: threading.Event) -> bool:
     """Whether another is to follow."""
-    _, display, health = outputs
+    display, health, seal = outputs.display, outputs.health, Seal(config.data_dir)
     with ExitStack() as control, ExitStack() as device:
         if not config.display_file:  # building engines takes minutes
             display.show(Scene(FrameResult(0.0), "waiting", message="Starting"), 0.0)
         models = device.enter_context(open_models(bundle, config.backend))
-        service = Service(models, config.scope, feed, *outputs)
+        service = Service(models, config.scope, feed, seal, outputs)
         try:
             service.pedals = device.enter_context(Pedals(config.pedal, health, service.desk.press)).names
         except ImportError:
@@ -78,8 +76,7 @@ def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: t
             control.enter_context(listening(config.socket_path, service.desk.answer))
         except OSError as error:
             health.report("control", f"No control socket: {error.strerror or error}")
-        if recovered := recover(Archive(config.data_dir), models):
-            service.lifecycle.take_over(recovered)
+        service.lifecycle.take_over(recover(Archive(config.data_dir), models, seal), read_pause(config.data_dir))
         log.info("Ready, on the %s back end with bundle %s", models.backend, bundle.hash[:16])
         device.enter_context(feed)
         if not service.run(stop):

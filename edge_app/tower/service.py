@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
+from typing import NamedTuple
 
 from edge_app.common.errors import InputError
 from edge_app.inference.backend import Models
-from edge_app.overlay.scene import STAGE_SIZE, Scene, State, state_of
+from edge_app.overlay.scene import Scene, State, state_of
 from edge_app.reid.controls.commands import Command, RefusedError
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.result import FrameResult
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.finder import Staged
@@ -16,8 +18,11 @@ from edge_app.tower.control import Message
 from edge_app.tower.desk import Desk
 from edge_app.tower.display import Display
 from edge_app.tower.health import Health
-from edge_app.tower.lifecycle import Lifecycle, Procedure
+from edge_app.tower.lifecycle import Lifecycle
+from edge_app.tower.procedure import Procedure
 from edge_app.tower.recorder import Recorder
+from edge_app.tower.seal import Seal
+from edge_app.tower.tone import Tones
 from edge_app.video.feed import Arrival, Feed
 
 log = logging.getLogger(__name__)
@@ -26,16 +31,23 @@ FULL = "Too many polyps: no more numbers until the procedure ends"
 IN_USE = "A procedure is under way. Wait for its end, or run 'polyp-reid ctl end'"
 
 
+class Outputs(NamedTuple):
+    recorder: Recorder
+    display: Display
+    tones: Tones
+    health: Health
+
+
 class Service:
-    def __init__(
-        self, models: Models, scope: ScopeSettings, feed: Feed, recorder: Recorder, display: Display, health: Health
-    ) -> None:
-        self._models, self._feed, self._recorder, self._display, self._health = models, feed, recorder, display, health
-        self.lifecycle = Lifecycle(models, Scope(scope), recorder, self._follow)
+    def __init__(self, models: Models, scope: ScopeSettings, feed: Feed, seal: Seal, outputs: Outputs) -> None:
+        self._models, self._feed = models, feed
+        self._recorder, self._display, self._tones, self._health = outputs
+        self.lifecycle = Lifecycle(models, Scope(scope), self._recorder, seal, self._follow)
         self.desk = Desk(self.status)
         self.pedals: Callable[[], list[str]] = list
         self._state: State = "waiting"
         self._latest = FrameResult(0.0)  # of the procedure that the display shows
+        self._phase, self._pause = self.lifecycle.phase, self.lifecycle.pause
         self._frames, self._time = 0, 0.0
         self._procedure: Message | None = None
 
@@ -55,7 +67,7 @@ class Service:
             elif (time := self._feed.silence()) is not None:
                 self._draw("no signal", time, self.lifecycle.tick(time))
         broken = self._feed.recording and self._feed.recording.broken
-        self.lifecycle.end(("broken" if broken else "complete") if self._feed.ended else "open")
+        self.lifecycle.stop(("broken" if broken else "complete") if self._feed.ended else "open")
         if self._feed.ended and self.lifecycle.latest:
             self._draw("waiting", self._time + TURN_SECONDS, FrameResult(0.0))
         return False
@@ -79,6 +91,8 @@ class Service:
         stalled = self._health.stalled()
         return {
             "state": "fault" if stalled else self._state,
+            "phase": self._phase,
+            "pause": self._pause,
             "faults": self._health.faults(),
             "procedure": self._procedure,
             "frames": self._frames,
@@ -92,7 +106,7 @@ class Service:
         }
 
     def _step(self, arrival: Arrival) -> None:
-        time, stage = arrival.frame.time, STAGE_SIZE if self._display.wanted else None
+        time, stage = arrival.frame.time, self._display.stage
         try:
             result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped, stage)
         except InputError:
@@ -104,14 +118,16 @@ class Service:
         self._health.report("picture", None)
         self._frames += 1
         self._health.frame_done()
-        under_way = self.lifecycle.under_way
-        state = "waiting" if not under_way else "paused" if self.lifecycle.current.pipeline.paused else state_of(result)
+        state = state_of(result) if self.lifecycle.under_way else "waiting"
+        if self.lifecycle.pause:
+            state = "paused"
         self._draw(state, time, result, result.staged if state in ("live", "frozen") else None, arrival.at)
 
     def _follow(self, procedure: Procedure, result: FrameResult) -> None:
         """Events go to the display at once and in order. The picture follows in `_draw`."""
-        self._latest = FrameResult(result.time)
+        self._latest = FrameResult(result.time, highlighted=result.highlighted, chosen=result.chosen)
         if result.events:
+            self._tones.follow(procedure.gallery, result)
             news = FrameResult(result.time, events=result.events, views=result.views)
             self._display.show(Scene(news, self._state, procedure=procedure.number), None)
 
@@ -120,19 +136,40 @@ class Service:
     ) -> None:
         if state != self._state and "no signal" in (state, self._state):
             log.info("Signal lost" if state == "no signal" else "Signal found")
-        self._state, self._time, latest, under_way = state, time, self.lifecycle.latest, self.lifecycle.under_way
-        self._health.report("gallery", FULL if self.lifecycle.current.pipeline.gallery.full else None)
-        shown = replace(result, staged=None, events=[], views={}) if under_way else self._latest
+        lifecycle, latest, under_way = self.lifecycle, self.lifecycle.latest, self.lifecycle.under_way
+        self._state, self._time, self._phase, self._pause = state, time, lifecycle.phase, lifecycle.pause
+        self._health.report("gallery", FULL if lifecycle.current.gallery.full else None)
+        # The redaction goes too, because it holds on to the whole frame.
+        shown = replace(result, staged=None, redaction=None, events=[], views={}) if under_way else self._latest
         scene = Scene(shown, state, staged, faults=self._health.faults(), message=self.desk.message())
+        if lifecycle.pause in ("kept-out", "keep-next-out"):
+            scene = replace(scene, kept_out="This" if lifecycle.pause == "kept-out" else "The next")
         if latest:
-            scene = replace(scene, procedure=latest.number, record=latest.entry.code, ended=not under_way)
-            gallery = latest.pipeline.gallery
-            self._procedure = {
-                "record": latest.entry.code or None,
-                "under_way": under_way,
-                "seconds": round(shown.time, 1),
-                "confirm_patient": bool(gallery.doubts) and under_way,
-                "polyps": [{"id": polyp, "status": gallery.status(polyp)} for polyp in gallery.firsts],
-                "in_view": [box.polyp for box in shown.shown],
-            }
+            scene = replace(
+                scene,
+                procedure=latest.number,
+                record=latest.code,
+                started=latest.about.started,
+                last_inside=latest.about.last_inside,
+                ended=not under_way,
+                handover=lifecycle.handover,
+            )
+            self._procedure = _described(latest.gallery, scene)
         self._display.show(scene, time, arrived)
+
+
+def _described(gallery: Gallery, scene: Scene) -> Message:
+    """The procedure, as `ctl status` gives it."""
+    highlighted = gallery.sightings.get(scene.result.highlighted or 0)
+    polyps = (polyp for polyp, first in sorted(gallery.firsts.items()) if not gallery.handed_over(first))
+    return {
+        "record": scene.record or None,
+        "under_way": not scene.ended,
+        "seconds": round((gallery.presses.ended or scene.result.time) - gallery.doubts.part_start, 1),
+        "confirm_patient": gallery.doubts.asking and not scene.ended,
+        "polyps": [{"id": polyp, "status": gallery.status(polyp)} for polyp in polyps],
+        "in_view": [box.polyp for box in scene.result.shown],
+        "highlighted": highlighted and highlighted.polyp,
+        "possibly": highlighted and highlighted.possibly,
+        "handover": scene.handover and scene.handover._asdict(),
+    }

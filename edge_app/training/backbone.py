@@ -1,4 +1,4 @@
-"""The pretrained CNN that the detector and the frame encoder both start from."""
+"""The pretrained CNN that every convolutional network here starts from, and the layer that they add to it."""
 
 from typing import Any
 
@@ -7,6 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from edge_app.common.errors import InputError
+
+
+def layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class Depthwise(nn.Conv2d):
@@ -46,7 +51,11 @@ class Backbone(nn.Module):
         rows = images.float().flatten(2)
         gain = 1.8 / (rows.mean(1).unflatten(1, (-1, 3)).mean(1) + 8)
         pixels = (rows * gain.repeat(1, images.shape[2])[:, None] - 1.7).clamp(max=2.6)
-        maps = [self.stem(pixels.unflatten(2, (-1, 3)).permute(0, 3, 1, 2))]
+        return self.maps(pixels.unflatten(2, (-1, 3)).permute(0, 3, 1, 2))
+
+    def maps(self, pixels: Tensor) -> list[Tensor]:
+        """From images that are normalised already, channels first."""
+        maps = [self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps

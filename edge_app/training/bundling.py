@@ -33,10 +33,11 @@ from edge_app.training.ranges import Ranges, find_ranges
 from edge_app.training.widen import widen_stem
 
 OUTPUTS = {
-    "detector": ["scores", "boxes", "inside"],
+    "detector": ["scores", "boxes"],
     "encoder": ["features"],
     "fusion": ["embedding"],
     "patches": ["descriptors", "tissue"],
+    "tissue": ["masks", "verdicts"],
 }
 RANGES = "ranges.json"
 

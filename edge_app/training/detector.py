@@ -16,7 +16,7 @@ from edge_app.common.settings import changed
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Size
 from edge_app.reid.tracking.detector import merge_cells
-from edge_app.training.backbone import Backbone
+from edge_app.training.backbone import Backbone, layer
 from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device
 from edge_app.training.processes import own_share
 from edge_app.training.scenes import video_scene
@@ -42,12 +42,6 @@ class DetectorRecipe(Schedule):
     phantom_walls: NonNegativeInt = 0
 
 
-def _layer(inputs: int, kernel: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, WIDTH, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(WIDTH), nn.ReLU()
-    )
-
-
 class DetectorNetwork(nn.Module):
     centres: Tensor
 
@@ -55,14 +49,13 @@ class DetectorNetwork(nn.Module):
         super().__init__()
         self.backbone = Backbone(backbone, pretrained, stages=4)
         with torch.no_grad():
-            *_, fine, coarse = maps = self.backbone.eval()(torch.zeros(1, 64, 64, 3))
+            *_, fine, coarse = self.backbone.eval()(torch.zeros(1, 64, 64, 3))
         self.size = size
-        self.coarse = _layer(coarse.shape[1], 3)
-        self.fine = _layer(fine.shape[1], 1)
-        self.head = nn.Sequential(_layer(WIDTH, 3), _layer(WIDTH, 3))
+        self.coarse = layer(coarse.shape[1], WIDTH, 3)
+        self.fine = layer(fine.shape[1], WIDTH, 1)
+        self.head = nn.Sequential(layer(WIDTH, WIDTH, 3), layer(WIDTH, WIDTH, 3))
         self.score = nn.Conv2d(WIDTH, 1, 1)
         self.reach = nn.Conv2d(WIDTH, 4, 1)
-        self.inside = nn.Linear(self.overall(maps).shape[1], 1).requires_grad_(False)  # fitted afterwards
         self.score.state_dict()["bias"].fill_(-4.0)  # nearly every cell is plain wall
         x, y = torch.meshgrid(*(torch.arange(STRIDE / 2, side, STRIDE) for side in size), indexing="xy")
         self.register_buffer("centres", torch.stack([x, y], -1).reshape(1, -1, 2), persistent=False)
@@ -75,16 +68,9 @@ class DetectorNetwork(nn.Module):
         boxes = torch.cat([self.centres - reach[..., :2], self.centres + reach[..., 2:]], -1)
         return self.score(features).float().flatten(1), boxes
 
-    def overall(self, maps: list[Tensor]) -> Tensor:
-        """What the picture as a whole looks like."""
-        return torch.cat([stage.mean((2, 3)) for stage in maps], 1)
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        maps = self.backbone(image)
-        logits, boxes = self.cells(maps)
-        # Not as a linear layer, which would be quantised: the stages' means have very different ranges.
-        inside = (self.overall(maps) * self.inside.weight).sum(1) + self.inside.bias
-        return logits.sigmoid(), boxes, inside.sigmoid()
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        logits, boxes = self.cells(self.backbone(image))
+        return logits.sigmoid(), boxes
 
 
 def train_detector(
@@ -130,7 +116,7 @@ def hard_negatives(network: DetectorNetwork, stills: list[Still]) -> list[Still]
     for start in range(0, len(stills), STILLS_AT_ONCE):
         part = stills[start : start + STILLS_AT_ONCE]
         images = np.stack([cv2.resize(still.image, network.size, interpolation=cv2.INTER_AREA) for still in part])
-        scores, boxes, _ = (output.cpu().numpy() for output in network(*on_device([images])))
+        scores, boxes = (output.cpu().numpy() for output in network(*on_device([images])))
         for still, own_scores, own_boxes in zip(part, scores, boxes, strict=True):
             polyps = placed(still.boxes, Box(0, 0, *still.image.shape[1::-1]), network.size)
             found = [detection.box.within(whole) for detection in merge_cells(own_boxes, own_scores, TEMPTING)]

@@ -1,4 +1,4 @@
-"""From a torch network to an FP32 ONNX graph of fixed shapes."""
+"""From a torch network to an FP32 ONNX graph."""
 
 import onnx
 import torch
@@ -9,7 +9,9 @@ from edge_app.inference.runner import Tensors
 OPSET = 18  # TensorRT 10.3 reads it, and it has LayerNormalization
 
 
-def export(network: nn.Module, example: Tensors, outputs: list[str]) -> onnx.ModelProto:
+def export(network: nn.Module, example: Tensors, outputs: list[str], any_size: bool = False) -> onnx.ModelProto:
+    """With `any_size`, the one input is an image whose sides are any multiples of 16."""
+    sides = {1: 16 * torch.export.Dim("rows"), 2: 16 * torch.export.Dim("columns")}
     program = torch.onnx.export(
         network.cpu().eval(),
         tuple(map(torch.from_numpy, example.values())),
@@ -17,6 +19,7 @@ def export(network: nn.Module, example: Tensors, outputs: list[str]) -> onnx.Mod
         output_names=outputs,
         opset_version=OPSET,
         dynamo=True,
+        dynamic_shapes=(sides,) if any_size else None,
         verbose=False,
     )
     assert program is not None

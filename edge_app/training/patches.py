@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from edge_app.inference.bundle import PATCH_SIDE
-from edge_app.training.backbone import Backbone
+from edge_app.training.backbone import Backbone, layer
 from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device
 from edge_app.training.processes import own_share
 from edge_app.training.stills import Still
@@ -39,21 +39,16 @@ class PatchRecipe(Schedule):
     pairing: NonNegativeFloat = 0.05  # the weight of a patch having to find itself in the other look
 
 
-def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
 class PatchNetwork(nn.Module):
     def __init__(self, backbone: str, pretrained: bool = False) -> None:
         super().__init__()
         self.backbone = Backbone(backbone, pretrained, stages=4).requires_grad_(True)
         with torch.no_grad():
             *_, fine, middle, coarse = self.backbone.eval()(torch.zeros(1, 64, 64, 3))
-        self.fine = _layer(fine.shape[1], WIDTH, 3, stride=2)
-        self.middle = _layer(middle.shape[1], WIDTH, 1)
-        self.coarse = _layer(coarse.shape[1], WIDTH, 1)
-        self.head = _layer(WIDTH, 2 * WIDTH, 3)
+        self.fine = layer(fine.shape[1], WIDTH, 3, stride=2)
+        self.middle = layer(middle.shape[1], WIDTH, 1)
+        self.coarse = layer(coarse.shape[1], WIDTH, 1)
+        self.head = layer(WIDTH, 2 * WIDTH, 3)
         self.describe = nn.Conv2d(2 * WIDTH, DESCRIPTOR, 1)
         self.tissue = nn.Conv2d(2 * WIDTH, 1, 1)
 
@@ -124,6 +119,6 @@ def _pairing_loss(descriptors: Tensor, places: Tensor, tissue: Tensor) -> Tensor
 
 def _whiten(network: PatchNetwork, descriptors: Tensor) -> None:
     """The student gives the teacher's easy axes more strongly than the rest, and look-alikes share those."""
-    layer, last = whitening(descriptors, DESCRIPTOR).to(device()), network.describe.state_dict()
-    last["bias"].copy_(layer(last["bias"]))
-    last["weight"].copy_((layer.weight @ last["weight"].flatten(1))[..., None, None])
+    sphere, last = whitening(descriptors, DESCRIPTOR).to(device()), network.describe.state_dict()
+    last["bias"].copy_(sphere(last["bias"]))
+    last["weight"].copy_((sphere.weight @ last["weight"].flatten(1))[..., None, None])

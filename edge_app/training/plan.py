@@ -23,14 +23,13 @@ class Plan(BaseModel):
     bundle: Path  # it gives whatever does not start from `backbone`
     backbone: str | None
     boxes: Path | None  # without them the detector is left as it is
-    photographs: Path | None  # without them the detector's backbone is
     recipe: Recipe
-    networks: list[Network] = ["encoder", "fusion"]  # those to train, beside the detector
+    networks: list[Network] = ["encoder", "fusion"]  # those to train whole. `boxes` alone train the detector's heads
     fingerprint: str = ""  # of the bundle and the segments
 
     @property
     def new_detector(self) -> bool:
-        return bool(self.backbone and self.photographs)
+        return bool(self.backbone) and "detector" in self.networks
 
     def detector_size(self, start: Bundle) -> Size:
         return self.recipe.detector.size if self.new_detector else start.manifest.detector_size

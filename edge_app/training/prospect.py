@@ -20,7 +20,6 @@ from edge_app.reid.gallery.events import Sighted
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.pipeline import SILENCE_SECONDS, Pipeline
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.buffer import BLURRED
 from edge_app.reid.tracking.collector import STORED_CONTEXT
@@ -41,7 +40,6 @@ MOST_DAMAGE = 0.05  # of a recording's frames
 class Kept(NamedTuple):
     image: Image
     view: MinedView
-    region: Box | None = None  # of the screen
     sharpness: float = 1.0
 
 
@@ -54,26 +52,24 @@ class Growing:
     end: float = 0.0
 
     def offer(self, frame: HostFrame, result: FrameResult, shown: Shown) -> None:
-        if not result.redaction or result.frozen or not shown.box.within(region := result.redaction.region).area:
+        if not (result.redaction and (region := result.picture)) or result.frozen or not shown.box.within(region).area:
             return
         if self.kept and frame.time - self.kept[-1].view.time < self.interval - 1e-3:
             return
         width, height = still_size(region, [shown.box])
         size = max(round(width * frame.aspect), 1), height
-        result.redaction.apply(image := frame.sample(region, size), region)
+        if (image := result.redaction.apply(frame.sample(region, size), region)) is None:
+            return
         boxes = placed([shown.box, *(other.box for other in result.shown if other is not shown)], region, size)
         view = MinedView(time=round(frame.time, 3), boxes=[Box(*np.round(box, 1).tolist()) for box in boxes])
-        self.kept.append(Kept(image, view, region, frame.glance(shown.box)().sharpness()))
+        self.kept.append(Kept(image, view, frame.glance(shown.box)().sharpness()))
         if len(self.kept) > MOST_VIEWS:
             self.kept, self.interval = self.kept[::2], 2 * self.interval
 
-    def clean(self, redaction: Redaction | None) -> list[Kept]:
-        """Redacted again: by now the picture is better known."""
-        if not self.kept or not redaction or self.sure < LEAST_SURE * self.boxes:
+    def clean(self) -> list[Kept]:
+        if not self.kept or self.sure < LEAST_SURE * self.boxes:
             return []
         sharpest = max(kept.sharpness for kept in self.kept)
-        for kept in self.kept:
-            redaction.apply(kept.image, kept.region or redaction.region)
         return [kept for kept in self.kept if kept.sharpness >= BLURRED * sharpest]
 
 
@@ -81,11 +77,10 @@ def from_recording(recording: Recording, models: Models, scope: ScopeSettings, f
     pipeline, sure = Pipeline(models, Scope(scope)), models.bundle.manifest.thresholds.detect
     growing: defaultdict[int, Growing] = defaultdict(Growing)
     written: dict[int, list[MinedView]] = {}
-    redaction = None
 
     def finish(ids: list[int]) -> None:
         for id in ids:
-            kept = growing.pop(id).clean(redaction)
+            kept = growing.pop(id).clean()
             written[id] = _write_views(folder / str(id), kept) if id in pipeline.gallery.sightings else []
 
     with closing(play(recording, pipeline)) as steps:
@@ -93,9 +88,7 @@ def from_recording(recording: Recording, models: Models, scope: ScopeSettings, f
             gone = [
                 id for id, tracklet in growing.items() if result.time - tracklet.end > CARRIED_SECONDS + SILENCE_SECONDS
             ]
-            resized = redaction and frame and redaction.picture.screen != Box(0, 0, *frame.size)
-            finish(list(growing) if resized else gone)
-            redaction = result.redaction or (None if resized else redaction)
+            finish(gone)
             for shown in result.shown:
                 tracklet = growing[shown.sighting]
                 tracklet.boxes, tracklet.sure = tracklet.boxes + 1, tracklet.sure + (shown.score >= sure)

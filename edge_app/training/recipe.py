@@ -8,7 +8,6 @@ from edge_app.common.settings import Settings
 from edge_app.training.detector import DetectorRecipe
 from edge_app.training.encoder import EncoderRecipe
 from edge_app.training.fusion import FusionRecipe
-from edge_app.training.inside import InsideRecipe
 from edge_app.training.patches import PatchRecipe
 from edge_app.training.thresholds import ThresholdRecipe
 
@@ -27,7 +26,6 @@ class Recipe(Settings):
     seed: NonNegativeInt = 0
     validation: Annotated[float, Field(gt=0, le=0.5)] = 0.15  # the share of the procedures that is held out
     detector: DetectorRecipe = DetectorRecipe()
-    inside: InsideRecipe = InsideRecipe()
     encoder: EncoderRecipe = EncoderRecipe()
     whitening: WhiteningRecipe = WhiteningRecipe()
     fusion: FusionRecipe = FusionRecipe()

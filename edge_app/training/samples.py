@@ -33,7 +33,8 @@ COHORT_SIZE = 1000
 @torch.no_grad()
 def for_detector(network: DetectorNetwork, stills: list[Still], count: int, rng: Generator) -> Trained:
     images = np.stack([video_scene(stills, network.size, rng)[0] for _ in range(POOL * count)])
-    features = torch.cat([network.overall(network.backbone(part)) for part in torch.from_numpy(images).split(AT_ONCE)])
+    maps = (network.backbone(part) for part in torch.from_numpy(images).split(AT_ONCE))
+    features = torch.cat([torch.cat([stage.mean((2, 3)) for stage in stages], 1) for stages in maps])
     golden = scene([_phantom().still], network.size, np.random.default_rng(0), mosaics=0)[0]
     return Trained(
         network, [{"image": image[None]} for image in _varied(images, features, count)], {"image": golden[None]}

@@ -24,7 +24,6 @@ from edge_app.training.encoder import (
     train_encoder,
 )
 from edge_app.training.fusion import FusionNetwork, train_fusion
-from edge_app.training.inside import fit_inside, load_photographs
 from edge_app.training.loop import Point, device
 from edge_app.training.patches import PatchNetwork, train_patches
 from edge_app.training.plan import PLAN, Plan, fingerprint, read_plan
@@ -36,13 +35,10 @@ from edge_app.training.weights import Networks, load_networks, save_networks
 
 log = logging.getLogger(__name__)
 CHECKPOINTS = "checkpoints"
-PHANTOM_REPEATS = 6  # or the phantom, being drawn, passes for one of the outside pictures
 
 
 def train(plan: Plan, out: Path) -> None:
     """A second call with the same plan goes on from the checkpoints."""
-    if plan.photographs and not plan.boxes:
-        raise InputError("--photographs are for training the detector. Give --boxes too.")
     if "detector" in plan.networks and not plan.boxes:
         raise InputError("The detector learns from boxes. Give --boxes too.")
     if "encoder" in plan.networks and "fusion" not in plan.networks:
@@ -107,20 +103,10 @@ def _detector(network: DetectorNetwork, plan: Plan, boxes: Path, out: Path) -> l
     stills, others = ([i.still for i in labelled if (i.procedure in held) == kind] for kind in (False, True))
     if not any(still.boxes for still in stills):
         raise InputError(f"{boxes} has too few boxes to learn from, once some are held out.")
-    inside, outside = (
-        load_photographs(plan.photographs, kind) if plan.photographs else []
-        for kind in (recipe.inside.inside, recipe.inside.outside)
-    )
-    if plan.photographs and not outside:
-        raise InputError(f"{plan.photographs} has no train photograph of the classes {list(recipe.inside.outside)}.")
-    if not plan.photographs:
-        # Inside is told from outside by the backbone's features. If they moved, the room could be stored.
+    if "detector" not in plan.networks:
         network.backbone.requires_grad_(False)
     phantoms, checkpoint = phantom_stills(recipe.detector.phantom_walls), out / CHECKPOINTS / "detector.pt"
-    curves = train_detector(network, stills + phantoms, others, recipe.detector, recipe.seed, checkpoint)
-    if plan.photographs:
-        fit_inside(network, stills + inside + PHANTOM_REPEATS * phantoms, outside, recipe.inside)
-    return curves
+    return train_detector(network, stills + phantoms, others, recipe.detector, recipe.seed, checkpoint)
 
 
 def _encoder(networks: Networks, subjects: Subjects, held: Subjects, recipe: Recipe, checkpoint: Path) -> list[Point]:

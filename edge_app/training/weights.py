@@ -48,7 +48,8 @@ def load_networks(folder: Path, detector_size: Size) -> Networks:
         DetectorNetwork(detector, detector_size), EncoderNetwork(encoder), FusionNetwork(), PatchNetwork(patches)
     )
     for name, network in networks._asdict().items():
-        network.eval().load_state_dict(tensors[name])
+        # The detector of format 1 has a layer that judged the scope to be inside a body.
+        network.eval().load_state_dict({key: t for key, t in tensors[name].items() if not key.startswith("inside.")})
     return networks
 
 

@@ -1,11 +1,11 @@
 """The device's own display, through GStreamer, with no desktop."""
 
 from time import monotonic
-from typing import Any
 
-from edge_app.common.errors import DeviceError, InputError
+from edge_app.common.errors import DeviceError
 from edge_app.common.machine import on_jetson
 from edge_app.frames.frame import Image, Size
+from edge_app.video.gstreamer import gstreamer, launch
 
 JETSON_SINK = "nvvidconv ! video/x-raw(memory:NVMM),format=NV12,width=1920,height=1080 ! nvdrmvideosink"
 OTHER_SINK = "kmssink"
@@ -15,27 +15,13 @@ STALLED_SECONDS = 1.0
 class GstScreen:
     def __init__(self, sink: str, size: Size) -> None:
         """`sink` is the end of a GStreamer pipeline, or auto."""
-        try:
-            import gi
-
-            gi.require_version("Gst", "1.0")
-            from gi.repository import GLib, Gst
-        except (ImportError, ValueError) as error:
-            raise DeviceError(
-                f"The display needs PyGObject and GStreamer ({error}). Install them, or set 'display: none'."
-            ) from error
-        Gst.init(None)
-        self._gst: Any = Gst
+        self._gst = gstreamer("display")
         if sink == "auto":
             sink = JETSON_SINK if on_jetson() else OTHER_SINK
         caps = f"video/x-raw,format=RGB,width={size[0]},height={size[1]},framerate=0/1,pixel-aspect-ratio=1/1"
         self._frame_bytes = 3 * size[0] * size[1]
-        try:
-            self._pipeline = Gst.parse_launch(
-                f"appsrc name=overlay is-live=true format=time do-timestamp=true caps={caps} ! videoconvert ! {sink}"
-            )
-        except GLib.Error as error:
-            raise InputError(f"GStreamer cannot use the setting display: {error.message}. Correct it.") from error
+        source = f"appsrc name=overlay is-live=true format=time do-timestamp=true caps={caps}"
+        self._pipeline = launch(f"{source} ! videoconvert ! {sink}", "display")
         self._source = self._pipeline.get_by_name("overlay")
         for element in self._pipeline.children:
             if element.find_property("sync"):

@@ -133,7 +133,7 @@ def test_a_dry_run_and_every_refusal_change_nothing(image, kit, copied, tmp_path
 def test_jetpacks_packages_go_in_offline_and_only_their_bindings_reach_the_venv(installed, kit, copied, tmp_path):
     """NVIDIA's packages cannot be had here, so empty ones have their names, and pycuda is left out."""
     root, names = copied(installed), ["libnvinfer10", "libnvonnxparsers10", "g++", "python3-dev", "python3-gi"]
-    names += ["gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base"]
+    names += ["gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base", "gstreamer1.0-alsa"]
     names += [f"cuda-{part}-12-6" for part in ("nvcc", "cudart-dev", "driver-dev", "profiler-api")]
     (root / "etc/nv_tegra_release").write_text("# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic\n")
 

@@ -9,6 +9,7 @@ from edge_app.device.boot import DROP_IN
 from edge_app.frames.box import Box
 from edge_app.inference.bundle import DEFAULT_BUNDLE
 from edge_app.overlay.scene import SIZE
+from edge_app.record.archive import Archive
 from edge_app.record.store import About, add_to_record, create_record
 from edge_app.tower import config
 from edge_app.tower.site import read_site
@@ -72,7 +73,7 @@ def test_first_boot_shows_its_progress_and_rebuilds_an_engine_that_gives_wrong_o
         Tower(tmp_path, display=f"video/x-raw,format=RGB ! filesink location={tmp_path}/screen"),
         standin_gpu(tmp_path),
     )
-    assert device.run("build", "--screen", env=env).stderr.count("Building") == 4
+    assert device.run("build", "--screen", env=env).stderr.count("Building") == 5
     assert np.fromfile(tmp_path / "screen", np.uint8).reshape(-1, SIZE[1], SIZE[0], 3)[:, 300:360].any()
     (plan,) = tmp_path.glob("**/encoder.plan")
     plan.with_name("fusion.plan").unlink()  # as a power cut leaves it
@@ -80,7 +81,7 @@ def test_first_boot_shows_its_progress_and_rebuilds_an_engine_that_gives_wrong_o
     other = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "other")
     (other / "encoder.weights").write_bytes(bytes((other / "encoder.weights").stat().st_size))
     plan.write_bytes(plan.read_bytes().replace(str(DEFAULT_BUNDLE).encode(), str(other).encode()))
-    assert device.run("build", env=env).stderr.count("Building") == 4
+    assert device.run("build", env=env).stderr.count("Building") == 5
 
 
 def test_only_an_enrolled_stick_receives_reports_each_once_and_only_of_ended_procedures(tmp_path):
@@ -111,3 +112,24 @@ def test_only_an_enrolled_stick_receives_reports_each_once_and_only_of_ended_pro
     device.run("stick", "forget")
     record(4)
     assert delivered() == ["ours/R00003"]
+
+
+def test_an_amended_record_is_delivered_again_and_a_deleted_one_is_taken_off_the_stick(tmp_path):
+    device, mounts = Tower(tmp_path), tmp_path / "media"
+    (stick := mounts / "ours").mkdir(parents=True)
+    device.run("stick", "enrol", stick)
+    about = About(bundle="b", backend="cpu", ending="complete")
+    for _ in range(2):
+        create_record(path := Archive(device.data).reserve(), about)
+    device.run("stick", "deliver", mounts)
+    add_to_record(path, about.model_copy(update={"frames": 7}))
+    device.run("stick", "deliver", mounts)
+    assert read_json(next(stick.rglob("R00002.json")))["frames"] == 7
+
+    assert "Deleted its copies" in device.run("records", "delete", 1, "--yes").stdout
+    assert {copy.stem for copy in stick.rglob("R*")} == {"R00002"}
+    stick.rename(pocket := tmp_path / "pocket")
+    assert "not plugged in" in device.run("records", "delete", 2, "--yes").stdout
+    pocket.rename(stick)
+    device.run("stick", "deliver", mounts)
+    assert not list(stick.rglob("R*"))

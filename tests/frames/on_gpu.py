@@ -61,7 +61,7 @@ def traffic():
     """The stand-in's counts for each frame of two polyps in view, what is left at the end, and a fault's message."""
     from edge_app.inference.backend import open_models
     from edge_app.inference.bundle import open_bundle
-    from edge_app.overlay.scene import STAGE_SIZE
+    from edge_app.overlay.scene import STANDARD
     from edge_app.reid.pipeline import Pipeline
     from edge_app.reid.scope.scope import Scope, ScopeSettings
     from edge_app.reid.tracking.buffer import TrackletBuffer
@@ -76,7 +76,7 @@ def traffic():
             kept.clear()
             screen, polyp = cv2.resize(screen, (640, 360)), Box(*(side / 2 for side in boxes[1]))
             given = [Detection(polyp, 1.0), Detection(Box(230, 200, 290, 260), 1.0)]
-            result = pipeline.step(HostFrame([screen], index / 30), given, STAGE_SIZE)
+            result = pipeline.step(HostFrame([screen], index / 30), given, STANDARD.stage())
             views = {"kept": len(kept), "wide": sum(view.wide is not None for view in kept)}
             shown = {**views, "staged": result.staged.image.nbytes, "polyps": [s.polyp for s in result.shown]}
             found.append({"allocate": 0, **driver.calls, **shown})

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 
-from edge_app.inference.bundle import NETWORKS, open_bundle, sha256
+from edge_app.inference.bundle import ENGINES, open_bundle, sha256
 from tests.support import AGAIN, FIRST, WALL, polyp_reid, read_json, screens, standin_gpu, write_video
 
 
@@ -24,7 +24,7 @@ def plans(tmp_path):
 def test_build_makes_every_engine_once_for_each_gpu_and_replaces_a_damaged_one(gpu, tmp_path):
     assert "engines are ready" in polyp_reid("build", env=gpu).stdout
     built = plans(tmp_path)
-    assert sorted(path.stem for path in built) == sorted(NETWORKS)
+    assert sorted(path.stem for path in built) == sorted(ENGINES)
     assert all(path.stat().st_size > 300_000 for path in built)
     damaged = min(built)
     damaged.write_bytes(b"junk")
@@ -33,7 +33,7 @@ def test_build_makes_every_engine_once_for_each_gpu_and_replaces_a_damaged_one(g
     assert [path for path, time in plans(tmp_path).items() if time != built[path]] == [damaged]
     assert damaged.stat().st_size > 300_000
     polyp_reid("build", env=gpu | {"STANDIN_GPU": "Thor"})
-    assert len(plans(tmp_path)) == 2 * len(NETWORKS)
+    assert len(plans(tmp_path)) == 2 * len(ENGINES)
 
 
 def test_a_run_on_the_gpu_back_end_finds_the_polyp_again(gpu, tmp_path):
@@ -61,7 +61,7 @@ def test_without_tensorrt_the_message_names_the_fix():
     assert "--backend cpu" in polyp_reid("build", "--backend", "tensorrt", status=3).stderr
 
 
-@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("network", ENGINES)
 def test_the_graph_keeps_the_rules_of_jetpacks_older_tensorrt(network):
     graph = onnx.load(open_bundle().graph(network, "tensorrt")).graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}

@@ -1,20 +1,19 @@
+import cv2
 import numpy as np
 import pytest
 
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
 from edge_app.overlay.memory import Memory
-from edge_app.overlay.panel import card_for
+from edge_app.overlay.card import card_for
 from edge_app.overlay.renderer import Renderer
-from edge_app.overlay.scene import STAGE, Scene
+from edge_app.overlay.scene import LARGE, STANDARD, Handover, Scene
 from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted, Suggested
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.scope.picture import Picture
-from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.tracking.finder import Staged
+from tests.support import read_lettering
 
-SIZE = int(STAGE.width), int(STAGE.height)
-NOTHING_HIDDEN = Redaction(STAGE, Picture.whole(SIZE), np.zeros((64, 64), np.uint8))
+STAGE = STANDARD.picture
 MIDDLE = Box(400, 300, 500, 400)
 
 
@@ -33,20 +32,20 @@ def sighted(id, start=0):
     )
 
 
-def result(time, boxes=(), events=()):
+def result(time, boxes=(), events=(), **more):
     shown = [Shown(id, Box(*box), 1, id) for id, box in enumerate(boxes, 1)]
     views = {event.sighting: np.full((9, 9, 3), 100 + event.sighting, np.uint8) for event in events}
-    return FrameResult(time, NOTHING_HIDDEN, shown=shown, events=list(events), views=views)
+    return FrameResult(time, STAGE, shown=shown, events=list(events), views=views, **more)
 
 
 def numbered(*ids):
     return [event for id in ids for event in (sighted(id), Numbered(time=0, sighting=id, polyp=id))]
 
 
-def drawn(*results):
-    renderer = Renderer()
+def drawn(*results, layout=STANDARD, state="live", **more):
+    renderer, picture = Renderer(layout), np.full((*layout.stage().size[::-1], 3), 77, np.uint8)
     for one in results:
-        renderer.follow(scene := Scene(one, "live", Staged(np.full((SIZE[1], SIZE[0], 3), 77, np.uint8), STAGE)))
+        renderer.follow(scene := Scene(one, state, Staged(picture, STAGE) if state == "live" else None, **more))
     return renderer.draw(scene)
 
 
@@ -55,7 +54,7 @@ def pixels(canvas, colour):
 
 
 @pytest.mark.parametrize(
-    "boxes", [[MIDDLE], [(0, 0, 90, 90)], [(850, 600, 940, 676)], [(300, 0, 600, 676)], [MIDDLE, (420, 220, 520, 298)]]
+    "boxes", [[MIDDLE], [(0, 0, 90, 90)], [(710, 556, 800, 632)], [(300, 0, 600, 632)], [MIDDLE, (420, 220, 520, 298)]]
 )
 def test_box_and_label_never_cover_a_polyp(boxes):
     canvas = drawn(result(0, boxes, numbered(*range(1, len(boxes) + 1))), result(0.1, boxes))
@@ -73,39 +72,44 @@ def test_a_box_neither_flashes_up_nor_blinks():
 @pytest.mark.parametrize(
     ("box", "caption"),
     [
-        ((0, 300, 60, 400), "at the left edge"),
-        ((400, 600, 500, 676), "at the bottom edge"),
-        (MIDDLE, "within the picture"),
+        ((0, 300, 60, 400), "At the left edge"),
+        ((400, 556, 500, 632), "At the bottom edge"),
+        (MIDDLE, "Within the picture"),
     ],
 )
 def test_a_lost_polyp_shows_where_it_left(box, caption):
-    results, memory = [result(0, [box], numbered(1)), result(0.1, [box]), result(1)], Memory()
+    results, memory = [result(0, [box], numbered(1)), result(0.1, [box]), result(1, highlighted=1)], Memory()
     for one in results:
         memory.follow(one)
-    assert card_for(memory, None)[:3:2] == ("Polyp 1 lost", caption)
+    assert card_for(memory, results[-1])[:3:2] == ("Polyp 1 lost", caption)
     assert (pixels(drawn(*results)[Box(*box).slices()], colour_of(1)) > 400) == (box != MIDDLE)
 
 
-def test_a_match_shows_the_earlier_view_and_when():
-    match = Matched(time=126, sighting=1, polyp=2, earlier=2, distance=0.1)
-    results, memory = [result(1, events=numbered(2)), result(126, [MIDDLE], [sighted(1, 125), match])], Memory()
+@pytest.mark.parametrize("layout", [STANDARD, LARGE])
+def test_a_match_shows_the_first_sighting_large_and_not_the_nearest(layout):
+    matches = [
+        Matched(time=126, sighting=id, polyp=2, earlier=earlier, distance=0.1) for id, earlier in ((3, 2), (1, 3))
+    ]
+    earlier = result(1, events=[*numbered(2), sighted(3, 60), matches[0]])
+    results, memory = [earlier, result(126, [MIDDLE], [sighted(1, 125), matches[1]])], Memory()
     for one in results:
         memory.follow(one)
-    assert card_for(memory, 1)[:3:2] == ("Polyp 2, as seen before", "at 0:00, 2:05 ago")
-    assert pixels(drawn(*results), (102, 102, 102)) > 180**2
+    assert card_for(memory, results[-1])[2:] == ("It looks the same", "First seen at 0:00")
+    canvas = drawn(*results, layout=layout)
+    assert pixels(canvas, (102,) * 3) > 360**2 > 100**2 > pixels(canvas, (103,) * 3)
 
 
 @pytest.mark.parametrize(
     ("events", "title", "reason"),
     [
-        ([Suggested(time=9, sighting=1, polyp=2)], "Possibly polyp 2", ""),
+        ([Suggested(time=9, sighting=1, polyp=2)], "Possibly polyp 2", "If it is, press 'same'"),
         (
             [
                 Numbered(time=9, sighting=1, polyp=3),
                 Matched(time=9, sighting=1, polyp=2, earlier=2, distance=0.1, reason="its surface matches", joined=3),
             ],
             "3 is polyp 2: joined",
-            "its surface matches",
+            "Its surface matches",
         ),
     ],
 )
@@ -113,8 +117,8 @@ def test_a_possible_match_and_a_join_show_the_earlier_polyps_view(events, title,
     results, memory = [result(1, events=numbered(2)), result(9, [MIDDLE], [sighted(1, 8), *events])], Memory()
     for one in results:
         memory.follow(one)
-    assert (card_for(memory, 1).title, card_for(memory, 1).reason) == (title, reason)
-    assert pixels(drawn(*results), (102, 102, 102)) > 180**2
+    assert card_for(memory, results[-1])[:3:2] == (title, reason)
+    assert pixels(drawn(*results), (102, 102, 102)) > 400**2
 
 
 def test_every_marked_polyp_stays_on_screen_and_a_dismissed_one_is_quiet():
@@ -122,3 +126,37 @@ def test_every_marked_polyp_stays_on_screen_and_a_dismissed_one_is_quiet():
     canvas = drawn(result(0, [MIDDLE], numbered(*range(1, 21)) + notes), result(0.1, [MIDDLE]))
     assert [pixels(canvas, (100 + id,) * 3) > 600 for id in range(1, 10)] == [False] + [True] * 8
     assert not pixels(canvas[STAGE.slices()], colour_of(1))
+
+
+MARKED = result(0, events=[*numbered(1, 2), Noted(time=0, sighting=2, note="mark")])
+
+
+def test_the_warning_comes_as_soon_as_the_scope_is_out():
+    assert "FIND AGAIN: 2" in read_lettering(drawn(MARKED)[STANDARD.banner.slices()])
+    assert "Still marked: 2" in read_lettering(drawn(MARKED, state="outside")[STAGE.slices()])
+
+
+def test_the_chosen_polyp_is_shown_large():
+    assert pixels(drawn(MARKED, result(1, highlighted=2, chosen=True)), (102,) * 3) > 400**2
+
+
+def test_large_type_can_be_read_at_a_quarter_of_the_size():
+    possibly = result(9, [MIDDLE], [sighted(3, 8), Suggested(time=9, sighting=3, polyp=2)])
+    possibly.shown[0] = Shown(3, MIDDLE, 1, None)
+    small = cv2.resize(drawn(MARKED, possibly, layout=LARGE), (320, 180), interpolation=cv2.INTER_AREA)
+    assert "Possibly polyp 2" in read_lettering(cv2.resize(small, (1280, 720))[LARGE.panel.slices()][:90])
+
+
+@pytest.mark.parametrize("layout", [STANDARD, LARGE])
+def test_the_summary_pages_through_every_polyp(layout):
+    twenty, shown = result(0, events=numbered(*range(1, 21))), set()
+    for page in range(10):
+        canvas = drawn(twenty, result(6 * page), layout=layout, state="waiting", ended=True)
+        shown |= {id for id in range(1, 21) if (canvas[..., 0] == 100 + id).sum() > 80**2}
+    assert shown == set(range(1, 21))
+
+
+def test_the_last_patients_outcome_shows_beside_the_next_procedure():
+    said = read_lettering(drawn(result(0), handover=Handover("R00012", 3, 2, (2,)))[STANDARD.panel.slices()])
+    assert "00012" in said
+    assert "Marked, and not cleared" in said

@@ -5,6 +5,7 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import read_image
+from edge_app.overlay.scene import STANDARD
 from edge_app.record.store import read_record
 from tests.support import mot_text, phantom, polyp_reid, read_json, read_video, screens, write_video
 
@@ -26,7 +27,7 @@ def test_no_pixel_of_the_panel_is_stored_even_where_a_view_reaches_over_it(tmp_p
     for image in images:
         image[:, :190] = (0, 0, 255)
     out = run_with_boxes(tmp_path, images, [{1: Box(192, 100, 340, 250)}] * 60)
-    pictures = [*stored_views(out), *(frame[:, :980] for frame in read_video(out / "annotated.mp4"))]
+    pictures = [*stored_views(out), *(frame[STANDARD.picture.slices()] for frame in read_video(out / "annotated.mp4"))]
     assert len(pictures) > 60
     assert not any(((image[..., 2] > 150) & (image[..., :2].max(2) < 40)).any() for image in pictures)
 
@@ -46,7 +47,7 @@ def test_photographs_from_outside_the_body_are_not_stored(tmp_path, shared):
     for index, image in enumerate(images):
         image[:, 190:] = cv2.resize(photographs[index // 15], (480, 360))[:, index % 15 :][:, :450]
     out = run_with_boxes(tmp_path, images, [{1: Box(350, 100, 480, 230)}] * len(images))
-    shown = [frame[:, :980].mean() > 5 for frame in read_video(out / "annotated.mp4")]
+    shown = [frame[STANDARD.picture.slices()].mean() > 5 for frame in read_video(out / "annotated.mp4")]
     assert len(shown) == len(images)
     assert not any(shown)
     assert not stored_views(out)

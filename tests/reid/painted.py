@@ -36,7 +36,20 @@ def centre(frame, box):
 class Detector:
     def see(self, frame, box, mask):
         scores = np.array([[float(centre(frame, place)[2] == 255) for place in PLACES]])
-        return lambda: {"boxes": np.array([PLACES]), "scores": scores, "inside": np.ones(1)}
+        return lambda: {"boxes": np.array([PLACES]), "scores": scores}
+
+
+class Tissue:
+    """All of any frame is mucosa, unless it is black."""
+
+    def see(self, frame, box, mask):
+        logit = 5.0 if frame.planes[0].any() else -5.0
+        return lambda: {"masks": np.full((1, 2, 4, 4), 5.0), "verdicts": np.full((1, 2), logit)}
+
+
+class SmallPrint:
+    def order(self, inputs):
+        return lambda: {"unlettered": np.ones((1, 1, 2, 2), np.float32)}
 
 
 class Encoder:
@@ -66,8 +79,16 @@ class Patches:
 def toy_models():
     """With a bundle of format 1 the score is the cosine, which the angles give."""
     bundle, changes = open_bundle(FORMAT_1), {"detector_size": SIZE, "mucosa": Mucosa(share=0, typical=[0, 0, 1])}
-    runners = {"detector": Detector(), "encoder": Encoder(), "fusion": Fusion(), "patches": Patches()}
-    return Models(replace(bundle, manifest=bundle.manifest.model_copy(update=changes)), "cpu", runners)
+    runners = {
+        "detector": Detector(),
+        "encoder": Encoder(),
+        "fusion": Fusion(),
+        "patches": Patches(),
+        "tissue": Tissue(),
+    }
+    return Models(
+        replace(bundle, manifest=bundle.manifest.model_copy(update=changes)), "cpu", runners, small_print=SmallPrint()
+    )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 import pytest
+from tests.tower.test_inside import narrow_band, water
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame, read_image
@@ -17,7 +18,6 @@ from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.detector import Detection
 from tests.support import AGAIN, FIRST, OTHER, phantom
-from tests.tower.test_inside import narrow_band, water
 
 
 def instrument(colour):

@@ -106,7 +106,7 @@ def test_rejecting_a_match_takes_along_what_was_matched_through_it_and_undo_brin
     assert (room.visit(AGAIN), room.visit(AGAIN)) == (1, 1)
     _, second, third = room.core.gallery.sightings.values()
     room.wait(5)
-    room.core._controls.attention.acted_on(second.id)
+    room.core._controls.attention.acted_on(second, room.time)
     assert (third.match.earlier, room.press("reject")) == (second.id, "Not polyp 1: now polyp 2")
     assert (second.polyp, third.polyp) == (2, 2)
     room.press("undo")
@@ -124,8 +124,9 @@ def test_a_split_that_later_sightings_rest_on_cannot_be_undone(room):
 def test_a_dismissed_things_return_takes_only_a_mark(room):
     room.press("dismiss")
     assert (room.visit(OTHER), room.visit(AGAIN)) == (2, 1)
-    room.press("removed")
-    assert room.statuses() == {1: "dismissed", 2: "removed"}
+    with pytest.raises(RefusedError, match="dismissed"):
+        room.press("removed")
+    assert room.statuses() == {1: "dismissed", 2: "seen"}
     assert room.press("mark").startswith("Polyp 1 marked")
     with pytest.raises(RefusedError, match="Clear it first"):
         room.press("dismiss")

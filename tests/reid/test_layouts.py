@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 from edge_app.frames.box import Box
-from edge_app.frames.host import HostFrame
-from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.source import open_recording
 from tests.support import screens, write_video
 from tests.video.visits import assert_the_clean_files_polyps, run, visits
@@ -50,11 +48,3 @@ def test_a_layout_gives_the_clean_files_polyps(models, tmp_path, layout):
     video = write_video(tmp_path / "a.mp4", images, options={"preset": "ultrafast", "crf": "20"})
     truth = [{n: box.carried(RIGHT, layout.get("place", RIGHT)) for n, box in boxes.items()} for _, boxes in visits()]
     assert_the_clean_files_polyps(run(models, open_recording(video), tmp_path / "out"), tmp_path / "out", truth)
-
-
-def test_a_key_frames_noise_does_not_bring_a_panel_in_the_colour_of_tissue_into_the_picture():
-    scope, lefts = Scope(ScopeSettings()), []
-    for index, image in enumerate(screens(0, 130)):
-        scope.watch(HostFrame([laid_out(image, panel=SHADED_BEIGE + 5 * (index >= 100))], index / 30))
-        lefts.append(scope.redaction.picture.box.x0)
-    assert min(lefts[90:]) > 180

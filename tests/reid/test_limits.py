@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_app.record.store import About
-from edge_app.record.summary import notices
+from edge_app.record.summary import _notices
 from edge_app.reid.controls.commands import Action, Command, RefusedError
 from edge_app.reid.controls.controls import MOST_UNDONE
 from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery
@@ -37,14 +37,14 @@ class Room:
 def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(polyps, undecided):
     room = Room(crowd(np.array([0, 0, 1]), polyps, undecided))
     gallery, about = room.core.gallery, About(bundle="", backend="", ending="complete", frames_inside=1)
-    assert ([room.visit(0), room.visit(0)], notices(about, gallery)) == ([polyps + 1] * 2, [])
+    assert ([room.visit(0), room.visit(0)], _notices(about, gallery)) == ([polyps + 1] * 2, [])
     assert [room.visit(180), room.visit(0), room.visit(90)] == [polyps + 2, None, None]
     with pytest.raises(RefusedError, match="no room"):
         room.press("mark")
     room.core.tick(room.time + 10)
     with pytest.raises(RefusedError, match="no room"):
         room.press("mark")
-    assert "The limit of" in notices(about, gallery)[0]
+    assert "The limit of" in _notices(about, gallery)[0]
     assert "marked" in room.press("mark", polyps + 2)
     assert room.press("reject", polyps + 1).startswith("Not polyp")
     assert len(gallery.sightings) == (MOST_SIGHTINGS if undecided else polyps + 3)

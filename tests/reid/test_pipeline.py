@@ -1,7 +1,11 @@
+import cv2
 import numpy as np
+import pytest
 
+from edge_app.common.errors import DeviceError
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
+from edge_app.overlay.scene import state_of
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import View
 from edge_app.reid.pipeline import Pipeline
@@ -78,3 +82,26 @@ def test_fusion_ignores_the_order_of_views_and_what_an_earlier_set_left_in_the_s
 
     three, eight, backwards = (encoder.fuse(chosen)() for chosen in (views[:3], views, views[2::-1]))
     assert np.abs(three - backwards).max() < 1e-5 < np.abs(three - eight).max()
+
+
+@pytest.mark.parametrize("network", ["detector", "tissue"])
+def test_a_network_that_gives_nan_is_a_fault_and_not_the_outside(models, monkeypatch, network):
+    order = models.runners[network].order
+    spoilt = lambda inputs: lambda: {name: output * np.nan for name, output in order(inputs)().items()}  # noqa: E731
+    monkeypatch.setattr(models.runners[network], "order", spoilt)
+    with pytest.raises(DeviceError, match="NaN"):
+        played(models, phantom()[50:52], given=False)
+
+
+def test_nothing_is_boxed_while_the_status_says_outside(models):
+    dark = [(np.zeros_like(screen), {}) for screen, _ in phantom()[:15]]
+    results = played(models, [*phantom()[50:65], *dark, *phantom()[65:80]], given=False)
+    assert {state_of(result) for result in results} >= {"live", "outside"}
+    assert not any(result.shown for result in results if state_of(result) == "outside")
+
+
+def test_bold_red_lettering_gets_no_number(models):
+    walls = [(screen.copy(), {}) for screen, _ in phantom()[120:135] * 2]
+    for screen, _ in walls:
+        cv2.putText(screen, "DOE", (330, 210), cv2.FONT_HERSHEY_SIMPLEX, 2.2, (200, 20, 20), 12)
+    assert not any(result.events for result in played(models, walls, given=False))

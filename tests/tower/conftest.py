@@ -1,7 +1,9 @@
 import pytest
 
+from tests.reid.painted import seen_clearly, toy_models
 from tests.support import phantom
 from tests.tower.rig import Signal, Tower
+from tests.tower.room import opened_room
 
 
 @pytest.fixture
@@ -25,3 +27,23 @@ def signal(tmp_path):
     signal = Signal(tmp_path / "Jane Doe").plug()
     yield signal
     signal.unplug()
+
+
+@pytest.fixture(scope="module")
+def toys():
+    with seen_clearly():
+        yield toy_models()
+
+
+@pytest.fixture
+def empty_room(toys):
+    with opened_room(toys) as room:
+        yield room
+
+
+@pytest.fixture
+def room(empty_room):
+    """With polyp 1, at the angle 0, marked and in view."""
+    assert empty_room.visit(0) == [1]
+    empty_room.press("mark")
+    return empty_room

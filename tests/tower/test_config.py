@@ -49,7 +49,8 @@ def test_a_source_that_cannot_be_used_is_not_named_to_the_journal(tmp_path, sour
     [
         pytest.param([(1, 1, 0), (1, 2, 0.5), (1, 2, 3), (1, 0, 4)], ["mark"], id="a resting foot"),
         pytest.param([(1, 1, 0), (1, 0, 0.01), (1, 1, 0.02), (1, 0, 0.2), (1, 1, 1)], ["mark"] * 2, id="bounce"),
-        pytest.param([(2, 1, 0), (2, 0, 1.9)], ["undo"], id="short"),
+        pytest.param([(2, 1, 0), (2, 0, 0.5)], ["undo"], id="short"),
+        pytest.param([(2, 1, 0), (2, 0, 1.8)], [], id="a change of mind"),
         pytest.param([(2, 1, 0), (2, 2, 2.1), (2, 2, 5), (2, 0, 6)], ["end"], id="long"),
         pytest.param([(2, 0, 0), (9, 1, 1)], [], id="stray"),
     ],

@@ -36,19 +36,20 @@ def test_within_the_limits_the_procedure_goes_on(crashed):
     assert record["polyps"][0]["sightings"][1]["match"]["earlier"] == record["polyps"][0]["sightings"][0]["sighting"]
 
 
-def test_after_a_minute_it_goes_on_but_in_doubt(crashed):
-    change_heartbeat(crashed, lambda beat: {"uptime": beat.uptime - 60})
+@pytest.mark.parametrize("change", [lambda beat: {"boot": "another"}, lambda beat: {"uptime": beat.uptime - 60}])
+def test_after_a_reboot_or_a_minute_it_goes_on_but_in_doubt(crashed, change):
+    change_heartbeat(crashed, change)
     crashed.start().sees(None)
     time.sleep(1)
     assert crashed.procedure()["confirm_patient"]
     assert 1 not in crashed.procedure()["in_view"]
     crashed.run("ctl", "confirm")
     crashed.sees(1)
+    until(lambda: len(list(crashed.data.glob("records/*.sqlite"))) == 1)
 
 
-@pytest.mark.parametrize("change", [lambda beat: {"boot": "another"}, lambda beat: {"uptime": beat.uptime - 200}])
-def test_after_a_reboot_or_three_minutes_it_is_closed_as_interrupted(crashed, change):
-    change_heartbeat(crashed, change)
+def test_after_three_minutes_it_is_closed_as_interrupted(crashed):
+    change_heartbeat(crashed, lambda beat: {"uptime": beat.uptime - 200})
     crashed.start().sees(1)
     until(lambda: crashed.procedure()["record"] == "R00002")
     summaries = [(record["ending"], record["polyps"][0]["status"]) for record in crashed.records()]

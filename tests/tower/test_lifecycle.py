@@ -4,11 +4,14 @@ from fractions import Fraction
 
 import av
 import cv2
+import numpy as np
 import pytest
 
-from edge_app.frames.host import decode_image, read_image
+from edge_app.frames.host import HostFrame, decode_image, read_image
 from edge_app.record.store import read_record
-from edge_app.reid.pipeline import SILENCE_SECONDS
+from edge_app.reid.pipeline import SILENCE_SECONDS, Pipeline
+from edge_app.reid.scope.absence import Absence
+from edge_app.reid.scope.scope import MUCOSA_SECONDS, Scope, ScopeSettings
 from tests.support import AGAIN, FIRST, OTHER, WALL, read_video, screens
 from tests.tower.rig import BARS, BLACK
 
@@ -61,9 +64,9 @@ def test_two_patients_get_two_records_and_the_first_ones_polyp_is_new(tower, tmp
 
 @pytest.mark.parametrize("gap", GAPS)
 def test_after_half_a_minute_it_is_never_same(tower, tmp_path, gap):
-    (record,) = served(tower, tmp_path, visits(FIRST) + between(35, *GAPS[gap]) + visits(AGAIN, OTHER)).records()
-    assert (counts([record]), len(record["undecided"])) == ([{1: 1, 2: 1}], 1)
-    assert "nobody confirmed" in record["notices"][0]
+    service = served(tower, tmp_path, visits(FIRST) + between(35, *GAPS[gap]) + visits(AGAIN, OTHER))
+    assert counts(service.records()) == [{1: 1}, {2: 1, 3: 1}]
+    assert service.run("records", "list").stdout.count("nobody confirmed") == 2
 
 
 def test_a_scope_that_is_out_briefly_keeps_its_numbers(tower, tmp_path):
@@ -98,3 +101,32 @@ def test_nothing_stored_or_logged_shows_the_panel_or_names_the_file(tower, tmp_p
     for path in (service.data, *service.data.rglob("*")):
         assert not path.stat().st_mode & 0o007
         assert path.is_dir() or b"Jane Doe" not in path.read_bytes()
+
+
+def in_the_window(picture):
+    screen = BLACK.copy()
+    screen[:, 190:] = np.clip(picture, 0, 255)
+    return screen
+
+
+def no_patient(kind, rng):
+    """What the scope shows on its way from one patient to the next. It moves, so it is not taken for frozen."""
+    folds = cv2.resize(rng.uniform(0.6, 1.1, (5, 6)), (450, 360), interpolation=cv2.INTER_CUBIC)[..., None]
+    down, across = np.indices((360, 450, 1))[:2] + rng.integers(9)
+    if kind == "a blurred room":
+        return cv2.resize(rng.uniform(0.7, 1.1, (4, 5, 3)) * (190, 160, 130), (450, 360)) * folds
+    if kind == "lamp-off noise":
+        return rng.normal((30, 22, 20), 9, (360, 450, 3))
+    return folds * (
+        (70, 130, 200) if kind == "a drape" else (1 - 0.25 * ((down % 9 < 2) | (across % 9 < 2))) * (235, 215, 195)
+    )
+
+
+@pytest.mark.parametrize("kind", ["a drape", "gauze", "a blurred room", "lamp-off noise"])
+def test_time_without_mucosa_is_not_time_inside(models, kind):
+    core, rng = Pipeline(models, Scope(ScopeSettings()), absence := Absence()), np.random.default_rng(0)
+    images = [*screens(*FIRST)[::3], *(in_the_window(no_patient(kind, rng)) for _ in range(100))]
+    for number, image in enumerate(images):
+        core.step(HostFrame([image], 0.4 * number))
+    assert absence.seconds > 40 - MUCOSA_SECONDS - 1
+    assert core.gallery.doubts.asking

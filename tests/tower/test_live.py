@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from edge_app.common.machine import boot_id, uptime
-from edge_app.overlay.scene import SIZE, STAGE
+from edge_app.overlay.scene import SIZE, STANDARD
 from edge_app.record.archive import Archive
 from edge_app.record.store import About, Heartbeat, add_to_record, create_record
 from edge_app.reid.gallery.gallery import MOST_POLYPS
@@ -45,7 +45,9 @@ def test_a_lost_signal_is_shown_and_comes_back_at_another_size_with_the_same_num
     signal.plug()
     service.sees(1)
     assert service.stop() == 0
-    film = [(badge(picture), picture[STAGE.slices()].mean()) for picture in read_video(tmp_path / "overlay.mp4")]
+    film = [
+        (badge(picture), picture[STANDARD.picture.slices()].mean()) for picture in read_video(tmp_path / "overlay.mp4")
+    ]
     assert film[-1][0] == "live"
     assert max(light for state, light in film if state == "no signal") < 10
 
@@ -89,6 +91,9 @@ def test_ctl_from_a_mark_to_the_report(tower, signal, tmp_path, open_page):
     assert "still open" in service.run("records", "delete", 1, "--yes", status=2).stderr
     assert "Another service" in service.run("serve", status=2).stderr
     assert not ask(service.socket, {"command": "format the disk"})["done"]
+    assert "takes one polyp" in service.run("ctl", "mark", 1, 2, status=2).stderr
+    assert service.run("ctl", "same", 1, 2).stdout == "Polyp 2 is polyp 1: marked.\n"
+    service.run("ctl", "undo")
     show(service, signal, AGAIN, 2)
     status = json.loads(service.run("ctl", "status").stdout)
     assert (status["state"], status["faults"], status["fps"] > 0, status["latency_ms"]["p99"] > 0) == (
@@ -161,7 +166,7 @@ def test_a_stuck_inference_is_a_fault_on_screen_and_starves_the_watchdog(tower, 
     service.stop()
     faults = [picture for picture in read_video(tmp_path / "overlay.mp4") if badge(picture) == "fault"]
     assert len(faults) > 10
-    assert np.median([picture[STAGE.slices()].mean() for picture in faults]) < 10
+    assert np.median([picture[STANDARD.picture.slices()].mean() for picture in faults]) < 10
     assert "<3>Fault: The analysis has stopped" in service.log
 
 
@@ -225,7 +230,8 @@ def test_a_full_gallery_is_a_fault_until_the_procedure_ends(tower, signal, model
     about = About(bundle=models.bundle.hash, backend="cpu", heartbeat=beat)
     create_record(path := Archive(service.data).reserve(), about)
     add_to_record(path, about, list(crowd(np.eye(256)[0], MOST_POLYPS - 1)))
-    show(service.start(), signal, FIRST, MOST_POLYPS)
+    assert ask(service.start().socket, {"command": "confirm"})["done"]  # no seal vouches for this record
+    show(service, signal, FIRST, MOST_POLYPS)
     assert "Too many polyps" in until(lambda: service.status()["faults"])[0]
     assert ask(service.socket, {"command": "end"})["done"]
     show(service, signal, AGAIN, 1)
@@ -248,7 +254,7 @@ class TestGStreamer:
         show(service, signal, FIRST, 1)
         service.stop()
         pictures = np.memmap(tmp_path / "screen", np.uint8, "r").reshape(-1, SIZE[1], SIZE[0], 3)
-        assert (badge(pictures[-1]), pictures[-1][STAGE.slices()].mean() > 50) == ("live", True)
+        assert (badge(pictures[-1]), pictures[-1][STANDARD.picture.slices()].mean() > 50) == ("live", True)
         (tmp_path / "screen").unlink()
 
     def test_a_sink_that_fails_is_a_fault_and_the_record_goes_on(self, tower, signal):

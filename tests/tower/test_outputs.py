@@ -6,28 +6,29 @@ import pytest
 
 from edge_app.common.errors import DeviceError
 from edge_app.overlay.scene import Scene
+from edge_app.record.journal import Journal
 from edge_app.record.store import About, read_about
 from edge_app.reid.gallery.events import Doubted
 from edge_app.reid.result import FrameResult
 from edge_app.tower import display
 from edge_app.tower.config import Config
 from edge_app.tower.health import Health
-from edge_app.tower.recorder import Entry, Recorder
+from edge_app.tower.recorder import Recorder
 from tests.tower.rig import until
 
 ABOUT = About(bundle="", backend="")
 
 
 def test_a_record_that_is_damaged_under_way_does_not_hold_up_the_next(tmp_path):
-    first, second = Entry(), Entry()
+    first, second = Journal(), Journal()
     with Recorder(tmp_path, None, health := Health()) as recorder:
         recorder.add(first, ABOUT, [], {})
-        until(lambda: first.code and not recorder.unwritten)
-        first.path.write_text("junk" * 99)
-        recorder.add(first, ABOUT, [], {})
+        until(lambda: first.code(0) and not recorder.unwritten)
+        (tmp_path / "records/R00001.sqlite").write_text("junk" * 99)
+        recorder.add(first, ABOUT, [Doubted(time=0, since=0)], {})
         recorder.add(second, ABOUT, [], {})
-    assert (second.code, recorder.unwritten) == ("R00002", [first])
-    assert read_about(second.path).record == "R00002"
+    assert (second.code(0), recorder.unwritten) == ("R00002", [first])
+    assert read_about(tmp_path / "records/R00002.sqlite").record == "R00002"
     assert "Not recording" in health.faults()[0]
 
 

@@ -23,7 +23,6 @@ from tests.support import COMMAND, FORMAT_1, ROOT, polyp_reid, read_json
 RECIPE = {
     "validation": 0.3,
     "detector": {"steps": 4, "batch": 4},
-    "inside": {"samples": 25},
     "encoder": {"steps": 10, "batch": 16, "learning_rate": 1e-5},
     "whitening": {"subjects": 40},
     "fusion": {"steps": 10},
@@ -122,13 +121,9 @@ def test_two_processes_tune_the_detectors_heads_but_not_what_tells_inside_from_o
     assert "validation_loss" in read_json(tmp_path / "curves.json")["detector"][-1]
 
 
-def test_with_photographs_everything_starts_from_the_backbone(shared, site, tmp_path):
-    (tmp_path / "labels.csv").write_text(
-        f"file,class,split\n{next((site / 'mined').glob('*/*/strip.jpg'))},outside,train\nnever-read.png,outside,test\n"
-    )
-    more = ["--backbone", BACKBONE, "--boxes", site / "boxes.json", "--photographs", tmp_path / "labels.csv"]
-    polyp_reid(*train(site, tmp_path, *more))
-    assert {"backbone", "inside"} < changed(tmp_path, "detector")
+def test_a_detector_that_is_named_starts_from_the_backbone(site, tmp_path):
+    polyp_reid(*train(site, tmp_path, "--backbone", BACKBONE, "--boxes", site / "boxes.json", "--network", "detector"))
+    assert "backbone" in changed(tmp_path, "detector")
 
 
 def test_one_network_is_trained_alone_and_a_name_that_is_none_is_refused(site, tmp_path):

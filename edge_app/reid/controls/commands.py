@@ -10,6 +10,7 @@ class Action(str, Enum):
     dismiss = "dismiss"
     clear = "clear"
     reject = "reject"
+    same = "same"
     next = "next"
     confirm = "confirm"
     pause = "pause"
@@ -19,7 +20,8 @@ class Action(str, Enum):
 
 class Command(NamedTuple):
     action: Action
-    polyp: int | None = None  # instead of the highlighted one
+    polyp: int | None = None  # instead of the highlighted one. For `same`, the polyp that it is said to be
+    other: int | None = None  # for `same`: the polyp that is said to be that one, instead of the highlighted one
 
 
 class RefusedError(Exception):

@@ -49,7 +49,9 @@ class CandidateSearch:
                 return None
             contenders = (self._comparer.compare(companion, look) for companion in companions for look in looks)
             contender = max(contenders, key=lambda found: found.score, default=None)
-            found.append(Candidate(earlier, best, evidence[0][0], _history(subject, sightings), contender))
+            vouched = (seen for seen, sighting in evidence[1:] if sighting.match and sighting.match.by_staff)
+            first = max((evidence[0][0], *vouched), key=lambda seen: seen.score)
+            found.append(Candidate(earlier, best, first, _history(subject, sightings), contender))
         return found
 
     def _shortlist(self, subject: Subject) -> list[list[Sighting]]:

@@ -52,7 +52,7 @@ class Candidate(NamedTuple):
 
     sighting: Sighting  # the one of its sightings that matches best
     evidence: Evidence
-    first: Evidence  # against its first sighting
+    first: Evidence  # against its first sighting, or one that staff have joined to it
     history: History = History()
     contender: Evidence | None = None  # of the companion in view that is most like it
 

@@ -31,9 +31,15 @@ class Sighted(_OfSighting):
     views: tuple[int, ...]  # in the record, sharpest first
     view_times: tuple[float, ...]
     companions: frozenset[int]
-    # Format 1 has neither of these, and had taken the clarity into the contrast.
+    # Format 1 has none of these, and had taken the clarity into the contrast.
+    portrait: int | None = None  # in the record too: its best view, with the wall around it
     clarity: float = 1.0
     wide_views: tuple[WideView, ...] = Field(default=(), repr=False)
+
+    @property
+    def picture(self) -> int | None:
+        """The view that stands for it on the screen and in the report."""
+        return self.portrait or next(iter(self.views), None)
 
 
 class Numbered(_OfSighting):
@@ -52,6 +58,7 @@ class Matched(_OfSighting):
     distance: float
     reason: str = "it looks the same"  # which is all that format 1 knew
     joined: int | None = None  # the number that it had, where all of that number's sightings have come over
+    by_staff: bool = False  # a person has said so, and only a person may take it back
 
 
 class Suggested(_OfSighting):
@@ -88,13 +95,76 @@ class Doubted(_Event):
     since: float
 
 
+class Returned(_Event):
+    """After a doubt, the scope has been inside a body again since `start`."""
+
+    kind: Literal["returned"] = "returned"
+    start: float
+
+
 class Confirmed(_Event):
     """A person has lifted the latest doubt."""
 
     kind: Literal["confirmed"] = "confirmed"
+    since: float | None = None  # that doubt's. Format 1 does not say
 
 
-Event = Annotated[
-    Sighted | Numbered | Matched | Suggested | Withdrawn | Noted | Unnoted | Doubted | Confirmed,
-    Field(discriminator="kind"),
-]
+class Parted(_Event):
+    """What was seen before `since` is taken for another patient: a person has said so, or nobody has answered."""
+
+    kind: Literal["parted"] = "parted"
+    since: float
+    by_staff: bool
+
+
+class Paused(_Event):
+    kind: Literal["paused"] = "paused"
+    paused: bool  # false when the pause is over
+
+
+class Ended(_Event):
+    """Whatever staff change from here on is an amendment."""
+
+    kind: Literal["ended"] = "ended"
+    by_staff: bool
+
+
+class Reopened(_Event):
+    """The end is taken back."""
+
+    kind: Literal["reopened"] = "reopened"
+
+
+class Standing(BaseModel):
+    """A sighting's number at one moment, and how it came by it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sighting: int
+    polyp: int | None
+    match: Matched | None = None
+    rejected: bool = False
+
+
+class Pressed(_Event):
+    """A press that can be undone. It follows the events that it caused, and holds what `undo` has to know."""
+
+    kind: Literal["pressed"] = "pressed"
+    action: str
+    said: str
+    sighting: int | None = None  # that it acted on
+    since: float | None = None  # of the doubt that it lifted
+    before: tuple[Standing, ...] = ()  # of the sightings whose numbers it changed
+
+
+class Undone(_Event):
+    """It follows the events that took the press back."""
+
+    kind: Literal["undone"] = "undone"
+    press: Pressed
+
+
+OfSighting = Sighted | Numbered | Matched | Suggested | Withdrawn | Noted | Unnoted
+OfPatient = Doubted | Returned | Confirmed | Parted
+OfProcedure = Paused | Ended | Reopened | Pressed | Undone
+Event = Annotated[OfSighting | OfPatient | OfProcedure, Field(discriminator="kind")]

@@ -1,6 +1,5 @@
 """One procedure's polyps and sightings. It changes only through events, so replaying them restores it."""
 
-from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,18 +8,21 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from edge_app.reid.gallery.changes import Changes
+from edge_app.reid.gallery.doubts import Doubts
 from edge_app.reid.gallery.events import (
-    Confirmed,
-    Doubted,
     Event,
     Matched,
     Noted,
     Numbered,
+    OfPatient,
+    Reopened,
     Sighted,
+    Standing,
     Suggested,
     Unnoted,
     Withdrawn,
 )
+from edge_app.reid.gallery.presses import Presses
 from edge_app.reid.matching.view import Vector
 
 MOST_POLYPS, MOST_SIGHTINGS = 500, 5000  # of one procedure
@@ -35,7 +37,7 @@ class Sighting:
     embedding: Vector = field(init=False)  # the same as its event has, for arithmetic
     polyp: int | None = None
     match: Matched | None = None
-    matched_views: tuple[int, ...] = ()  # those that the match was made on
+    when_matched: Sighted | None = None  # with the views that the match was made on
     possibly: int | None = None  # a polyp that it may be
     rejected: bool = False
     corrections: list[tuple[float, int]] = field(default_factory=list)  # when it lost a number, and which
@@ -49,8 +51,8 @@ class Sighting:
         return not self.latest.embedding
 
     @property
-    def name(self) -> str:
-        return f"{'Reminder' if self.reminder else 'Polyp'} {self.polyp}"
+    def standing(self) -> Standing:
+        return Standing(sighting=self.id, polyp=self.polyp, match=self.match, rejected=self.rejected)
 
     def seen_with(self, other: "Sighting") -> bool:
         """Whether the two were in view together. Only the one that was recorded later may know."""
@@ -70,7 +72,7 @@ class Gallery:
         self.sightings: dict[int, Sighting] = {}
         self.firsts: dict[int, Sighting] = {}  # by polyp
         self.notes: list[Noted] = []
-        self.doubts: list[float] = []  # the times before which it may have been another patient, in order
+        self.doubts, self.presses = Doubts(), Presses()
         self.last_number = self.last_view = 0
         self._statuses: dict[int | None, Status] | None = None
         self._index: _Index | None = None
@@ -85,31 +87,32 @@ class Gallery:
 
     def apply(self, event: Event) -> None:
         self._statuses = None
+        self.presses.apply(event)
+        if isinstance(event, OfPatient | Reopened):
+            self.doubts.apply(event)
+            self._index = None
         match event:
             case Suggested():
                 self.sightings[event.sighting].possibly = event.polyp
-            case Doubted():
-                insort(self.doubts, event.since)  # an undone confirmation brings back one that may not be the latest
-            case Confirmed():
-                self.doubts.pop()
             case Noted():
                 self.notes.append(event)
             case Unnoted():
                 del self.notes[max(place for place, note in enumerate(self.notes) if note.sighting == event.sighting)]
-            case _:
+            case Sighted() | Numbered() | Matched() | Withdrawn():
                 self._change_sighting(event)
 
     def _change_sighting(self, event: Sighted | Numbered | Matched | Withdrawn) -> None:
         if isinstance(event, Sighted):
             self.sightings.setdefault(event.sighting, Sighting(event)).latest = event
             self.sightings[event.sighting].embedding = np.array(event.embedding, np.float32)
-            self.last_view = max((self.last_view, *event.views))
+            self.last_view = max(self.last_view, event.portrait or 0, *event.views)
         sighting = self.sightings[event.sighting]
         if isinstance(event, Numbered):
-            sighting.polyp, self.firsts[event.polyp], self.last_number = event.polyp, sighting, event.polyp
+            sighting.polyp, self.last_number = event.polyp, max(self.last_number, event.polyp)
+            self.firsts[event.polyp] = sighting
         elif isinstance(event, Matched):
             self._take_number(sighting, event.time)
-            sighting.polyp, sighting.match, sighting.matched_views = event.polyp, event, sighting.latest.views
+            sighting.polyp, sighting.match, sighting.when_matched = event.polyp, event, sighting.latest
             sighting.rejected = False
         elif isinstance(event, Withdrawn):
             self._take_number(sighting, event.time)
@@ -131,18 +134,53 @@ class Gallery:
         return self._statuses.get(polyp, "seen") if polyp else "seen"
 
     def marked_first(self) -> list[int]:
-        return sorted(self.firsts, key=lambda polyp: self.status(polyp) != "marked")
+        """The numbers that staff can act on: this patient's, and the open marks from before an open question."""
+        listed = (
+            polyp
+            for polyp, first in sorted(self.firsts.items())
+            if not self.in_doubt(first) or (self.status(polyp) == "marked" and not self.handed_over(first))
+        )
+        return sorted(listed, key=lambda polyp: self.status(polyp) != "marked")
+
+    def open_marks(self) -> list[int]:
+        return [polyp for polyp in self.marked_first() if self.status(polyp) == "marked"]
+
+    def is_reminder(self, polyp: int) -> bool:
+        """Whether the number stands for a picture alone, in which no polyp was detected."""
+        first = self.firsts[polyp]
+        return first.reminder and all(sighting.reminder for sighting in self.sightings_of(first))
+
+    def name(self, polyp: int) -> str:
+        return f"{'Reminder' if self.is_reminder(polyp) else 'Polyp'} {polyp}"
+
+    def counted(self, polyps: Iterable[int]) -> list[int]:
+        """Those of these numbers that are polyps: no reminder, and nothing that was dismissed."""
+        return [polyp for polyp in polyps if self.status(polyp) != "dismissed" and not self.is_reminder(polyp)]
+
+    def removals(self) -> dict[int, Noted]:
+        """The removed polyps in the order of their removal, each with the note that says so."""
+        last_notes = {self.sightings[note.sighting].polyp: note for note in self.notes}
+        in_order = sorted(last_notes.items(), key=lambda noted: self.notes.index(noted[1]))
+        return {polyp: note for polyp, note in in_order if polyp and note.note == "removed"}
 
     def settled(self, sighting: Sighting) -> bool:
         """A person has acted on its number, so only a person may change it."""
-        return sighting.rejected or any(note.sighting == sighting.id for note in self.notes)
+        joined_by_staff = sighting.match is not None and sighting.match.by_staff
+        return sighting.rejected or joined_by_staff or any(note.sighting == sighting.id for note in self.notes)
 
     def in_doubt(self, sighting: Sighting) -> bool:
-        return bool(self.doubts) and sighting.latest.start < self.doubts[-1]
+        """Whether an absence that nobody has confirmed lies between it and now."""
+        return sighting.latest.start < self.doubts.latest
+
+    def handed_over(self, sighting: Sighting) -> bool:
+        """Whether staff have said that it is an earlier patient's."""
+        return sighting.latest.start < self.doubts.latest_answered
 
     def by_polyp(self) -> dict[int | None, list[Sighting]]:
         """In order of number, each polyp's sightings in order of time. Undecided ones come under None."""
-        polyps: defaultdict[int | None, list[Sighting]] = defaultdict(list, {polyp: [] for polyp in self.firsts})
+        polyps: defaultdict[int | None, list[Sighting]] = defaultdict(
+            list, {polyp: [] for polyp in sorted(self.firsts)}
+        )
         for sighting in sorted(self.sightings.values(), key=lambda sighting: sighting.latest.start):
             if sighting.polyp or not sighting.reminder:
                 polyps[sighting.polyp].append(sighting)
@@ -178,10 +216,11 @@ class Gallery:
     def _indexed(self) -> "_Index":
         groups: list[list[Sighting]] = []
         for polyp, sightings in self.by_polyp().items():
-            ended = [sighting for sighting in sightings if sighting.latest.ended and not sighting.reminder]
+            detected = [sighting for sighting in sightings if not sighting.reminder]
+            ended = [s for s in detected if s.latest.ended and s.latest.start >= self.doubts.latest_parted]
             if polyp is None:
                 groups += [[sighting] for sighting in ended]
-            elif self.firsts[polyp] in ended:
+            elif self.firsts[polyp] in ended or (ended and self.firsts[polyp].reminder):
                 groups.append(sorted(ended, key=lambda sighting: sighting.match is not None))
         owners = [number for number, group in enumerate(groups) for _ in group]
         return _Index(groups, owners, np.array([s.embedding for group in groups for s in group], np.float32))
@@ -189,8 +228,8 @@ class Gallery:
     def _take_number(self, sighting: Sighting, time: float) -> None:
         if sighting.polyp is not None:
             sighting.corrections.append((time, sighting.polyp))
-            if self.firsts[sighting.polyp] is sighting:
+            if self.firsts.get(sighting.polyp) is sighting:
                 del self.firsts[sighting.polyp]
                 for other in self.sightings.values():
                     other.possibly = None if other.possibly == sighting.polyp else other.possibly
-        sighting.polyp, sighting.match, sighting.matched_views = None, None, ()
+        sighting.polyp, sighting.match, sighting.when_matched = None, None, None

@@ -53,6 +53,14 @@ class Identifier:
         self._search.allow(LONGEST_FRAME_SECONDS)
         return self._ask_waiting(time)
 
+    def finish(self, time: float) -> Changes:
+        """Does what `reconsider` has left, where no more frames will come."""
+        changes = Changes()
+        while self._waiting:
+            self._search.allow(LONGEST_FRAME_SECONDS)
+            changes += self._ask_waiting(time)
+        return changes
+
     def announce(self, tracklet: Tracklet, time: float, ended: bool) -> Changes:
         images = self._collector.release(tracklet.buffer, self.gallery.last_view)
         appearance = tracklet.buffer.appearance(self._encoder)
@@ -70,6 +78,7 @@ class Identifier:
             contrast=appearance.contrast,
             clarity=appearance.clarity,
             wide_views=appearance.wide_views,
+            portrait=tracklet.buffer.portrait_id,
             views=tuple(view.id or 0 for view in stored),
             view_times=tuple(view.time for view in stored),
             companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),
@@ -114,6 +123,8 @@ class Identifier:
                 break
             self._waiting.popleft()
             decision = decide(Question(own, candidates, time - own.latest.start), self.gallery, self._manifest)
-            if decision.answer == "same" and own.polyp is None:  # a new number it would have got at the time
+            # One that is only "possibly" a polyp was not held back by the doubt, and may never have been seen well.
+            earned = decision.answer == "new" and own.possibly is None
+            if own.polyp is None and (decision.answer == "same" or earned):
                 changes += self.gallery.change(*events_of(decision, own, self.gallery, time))
         return changes

@@ -15,6 +15,8 @@ def events_of(decision: Decision, own: Sighting, gallery: Gallery, time: float) 
         return _joined(own, decision.candidate, decision.reason, gallery, time)
     if decision.answer == "undecided" and own.match:
         return [Withdrawn(time=time, sighting=sighting.id) for sighting in (own, *gallery.resting_on(own))]
+    if decision.answer == "stands" and gallery.settled(own):
+        return []  # what staff were offered stays on offer, so that `same` can follow `removed`
     possibly = decision.candidate.sighting.polyp if decision.candidate else None
     return [] if possibly == own.possibly else [Suggested(time=time, sighting=own.id, polyp=possibly)]
 

@@ -21,7 +21,6 @@ class View:
     mucosa: Vector | None = None  # the features of a plain patch in the same frame
     clarity: float = 1.0  # judged once it is kept
     wide: WideView | None = None
-    released: bool = False  # the wide view has been cut to what the record may have
     image: Image | None = None  # for the record, where the frame may be stored
     id: int | None = None  # once the record has it
 

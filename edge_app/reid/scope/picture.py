@@ -1,4 +1,4 @@
-"""The endoscope's picture on the tower screen, and how to find it in one thumbnail."""
+"""The endoscope's picture on the tower screen, and how to find it by its colours in a still."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Picture:
         return Box.around(*box.centre, side / self.aspect, side)
 
 
-def tissue(thumbnail: Image) -> Image:
+def _coloured(thumbnail: Image) -> Image:
     """A mask of what could be lit tissue: not dark, not grey, not an inset's green or blue, not a panel's colour."""
     red, green, blue = cv2.split(thumbnail)
     cold = cv2.max(green, blue)
@@ -65,8 +65,12 @@ def outline(mask: Image) -> Image | None:
 
 
 def picture_of_still(frame: Frame) -> Picture:
-    """For an image on its own, which someone chose as a scope picture: all of it, if no part stands out."""
-    found = outline(tissue(frame.thumbnail()))
+    """For an image on its own, which someone chose as a scope picture: all of it, if no part stands out.
+
+    Colours are enough to frame such an image for the networks, at a fraction of the tissue network's time. Nothing is
+    ever stored by this mask.
+    """
+    found = outline(_coloured(frame.thumbnail()))
     if found is None:
         return Picture.whole(frame.size, frame.aspect)
     return Picture.of_mask(found, frame.size, frame.aspect)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge_app.frames.frame import Later
+from edge_app.frames.frame import Image, Later
 from edge_app.inference.bundle import SLOTS
 from edge_app.reid.matching.compare import Appearance
 from edge_app.reid.matching.encoder import Encoder
@@ -28,6 +28,9 @@ class TrackletBuffer:
     wide: list[View] = field(default_factory=list)  # those with a wide view, oldest first. They need not be in `views`
     well_seen: bool = False  # one of its views was clear, lit and whole
     latest: View | None = None  # the last that was offered, kept or not
+    portrait: Image | None = None  # its best view with the wall around it, until the record has that
+    portrait_id: int | None = None  # of the last one that the record was given
+    portrait_merit: tuple[bool, float] = (False, 0.0)  # whether it is a good view, and then how sharp and clear
 
     @property
     def patches(self) -> int:
@@ -40,7 +43,7 @@ class TrackletBuffer:
 
     def appearance(self, encoder: Encoder) -> Appearance:
         clarity = sum(view.clarity for view in self.views) / len(self.views)
-        wide_views = tuple(view.wide for view in self.wide if view.wide)  # redaction may have left nothing of one
+        wide_views = tuple(view.wide for view in self.wide if view.wide)
         return Appearance(self.fused(encoder)(), encoder.contrast(self.views), clarity, wide_views)
 
     def distance(self, view: View) -> float:
@@ -65,6 +68,13 @@ class TrackletBuffer:
         view.clarity, self.well_seen = quality.clarity, self.well_seen or quality.good
         self._sift()
         self._add_wide(view)
+
+    def wants_portrait(self, view: View, quality: Quality) -> bool:
+        """Whether the view is plainly better than its portrait. If so, it counts as the portrait from now on."""
+        good, merit = quality.good, view.sharpness * quality.clarity
+        if better := (good, merit / SHARPER) >= self.portrait_merit:
+            self.portrait_merit = good, merit
+        return better
 
     def _sift(self) -> None:
         """Clear views stand for the polyp, however long an instrument stays."""

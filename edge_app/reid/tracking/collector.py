@@ -8,13 +8,15 @@ import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Glance, Image, Later
-from edge_app.frames.host import HostFrame, mask_part
-from edge_app.inference.bundle import Thresholds
+from edge_app.frames.host import HostFrame
+from edge_app.inference.backend import Models
 from edge_app.reid.matching.encoder import Encoder
 from edge_app.reid.matching.view import View
-from edge_app.reid.matching.wide_view import WideView
+from edge_app.reid.matching.wide_view import WideView, wide_region
 from edge_app.reid.scope.picture import Picture
+from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
+from edge_app.reid.scope.tissue import Tissue
 from edge_app.reid.tracking.buffer import TrackletBuffer
 from edge_app.reid.tracking.clarity import Quality, quality
 from edge_app.reid.tracking.detector import Detection
@@ -24,7 +26,7 @@ from edge_app.reid.tracking.tracker import Tracklet
 VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
 JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
 STEADY_SECONDS = 0.2  # between two boxes of a polyp that has not left the picture: one frame, at 5 a second
-STORED_SIZE, REMINDER_SIZE = (192, 192), (360, 360)
+STORED_SIZE, PORTRAIT_SIZE = (192, 192), (400, 400)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
 
 
@@ -34,8 +36,9 @@ class Look(NamedTuple):
 
 
 class ViewCollector:
-    def __init__(self, encoder: Encoder, scope: Scope, thresholds: Thresholds) -> None:
-        self._encoder, self._scope, self._thresholds = encoder, scope, thresholds
+    def __init__(self, encoder: Encoder, scope: Scope, models: Models) -> None:
+        self._encoder, self._scope = encoder, scope
+        self._thresholds, self._small_print = models.bundle.manifest.thresholds, models.small_print
         self._looks: dict[Box, Look] = {}  # at the current frame
         self._due: set[Box] = set()
 
@@ -51,15 +54,17 @@ class ViewCollector:
             confirmed.append(None if replaced else tracklet)
         return confirmed
 
-    def collect(self, frame: Frame, in_view: list[Tracklet]) -> None:
+    def collect(self, frame: Frame, in_view: list[Tracklet], redaction: Redaction | None) -> None:
+        """Without a `redaction` the frame is from outside the body, and nothing of it is kept for the record."""
         finishing, polyps = [], [tracklet.detection.box for tracklet in in_view]
         for tracklet, box in zip(in_view, polyps, strict=True):
             if box in self._due or not tracklet.buffer.views:
                 look = self._looks[box]
                 tracklet.looked, tracklet.glimpse = frame.time, look.glimpse()
-                kept, wide = tracklet.buffer.offer(look.view()), self._wants_wide(tracklet.buffer, look.view())
+                kept = tracklet.buffer.offer(look.view())
+                wide = redaction is not None and self._wants_wide(tracklet.buffer, look.view())
                 if kept or wide:
-                    finishing.append(self._complete(frame, tracklet.buffer, look.view(), polyps, wide))
+                    finishing.append(self._complete(frame, tracklet.buffer, look.view(), polyps, wide, redaction))
         for finish in finishing:
             finish()
         self._looks = {}  # they hold the frame
@@ -78,10 +83,8 @@ class ViewCollector:
         return distance > (self._thresholds.cut if steady else self._thresholds.same)
 
     def _wants_wide(self, buffer: TrackletBuffer, view: View) -> bool:
-        """The record keeps wide views, so they come only from frames that may be stored."""
         due = not buffer.wide or view.time - buffer.wide[-1].time >= WIDE_SECONDS - 1e-3
-        storable = self._scope.inside and self._scope.redaction is not None
-        return self._encoder.sees_wide and storable and due and buffer.wants_wide(view)
+        return self._encoder.sees_wide and due and buffer.wants_wide(view)
 
     def _stored(self, frame: Frame, view: View) -> Later[tuple[Image, Quality]]:
         """The view's image as the record would have it, though not yet redacted, and how good it is."""
@@ -90,56 +93,62 @@ class ViewCollector:
         return lambda: (image(), quality(image(), region, view.box, picture, view.sharpness))
 
     def _complete(
-        self, frame: Frame, buffer: TrackletBuffer, view: View, polyps: list[Box], wide: bool
+        self,
+        frame: Frame,
+        buffer: TrackletBuffer,
+        view: View,
+        polyps: list[Box],
+        wide: bool,
+        redaction: Redaction | None,
     ) -> Callable[[], None]:
         """Orders the rest of what a view needs, and gives the function that reads it."""
         picture, kept = self._picture(frame), view in buffer.views
         plain = patch(self._scope.thumbnail, picture, [view.box, *polyps], buffer) if kept else None
         mucosa = self._encoder.features(frame, picture, plain) if plain else None
         wide_view = self._encoder.wide_view(frame, picture, view.box) if wide else None
-        redaction = self._scope.redaction if self._scope.inside else None
-        stored = self._stored(frame, view)
+        stored, around = self._stored(frame, view), wide_region(picture, view.box)
+        portrait = frame.order(around, PORTRAIT_SIZE)
         buffer.fused(self._encoder)
 
         def finish() -> None:
             view.mucosa = mucosa() if mucosa else None
-            view.wide = wide_view() if wide_view else None
+            view.wide = _on_tissue(wide_view(), view.box, redaction.tissue()) if wide_view and redaction else None
             pixels, found = stored()
             buffer.settle(view, found)
             if redaction and view in buffer.views:
-                view.image = pixels
-                redaction.apply(pixels, picture.square(view.box, STORED_CONTEXT))
+                view.image = redaction.apply(pixels, picture.square(view.box, STORED_CONTEXT))
+                if view.image is not None and buffer.wants_portrait(view, found):
+                    buffer.portrait = redaction.apply(portrait(), around)
 
         return finish
 
     def release(self, buffer: TrackletBuffer, last_id: int) -> dict[int, Image]:
-        """Hands over the images that the record lacks. All is redacted again: by now the picture is better known."""
+        """Hands over the images that the record lacks."""
         images: dict[int, Image] = {}
-        if (redaction := self._scope.redaction) is None:
-            return images
         for view in buffer.views:
             if view.image is not None:
-                redaction.apply(view.image, redaction.picture.square(view.box, STORED_CONTEXT))
                 view.id = last_id = last_id + 1
                 images[view.id], view.image = view.image, None
-        for view in buffer.wide:
-            if view.wide and not view.released:
-                view.wide, view.released = _within(view.wide, view.box, redaction.picture), True
+        if buffer.portrait is not None:
+            buffer.portrait_id = last_id + 1
+            images[buffer.portrait_id], buffer.portrait = buffer.portrait, None
         return images
 
     def whole_picture(self) -> Image | None:
         """The scope picture of a moment ago, if it may be stored."""
-        thumbnail, redaction = self._scope.inside_thumbnail, self._scope.redaction
-        if thumbnail is None or redaction is None:
+        thumbnail, picture, tissue = self._scope.thumbnail, self._scope.picture, self._scope.tissue
+        if not (self._scope.inside and picture and tissue):
             return None
-        square = redaction.picture.square(redaction.region, 1)
-        place = square.carried(redaction.picture.screen, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0]))
-        image = HostFrame([thumbnail]).sample(place, REMINDER_SIZE)
-        redaction.apply(image, square)
-        return image
+        square = picture.square(picture.box, 1)
+        place = square.carried(picture.screen, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0]))
+        return Redaction(lambda: tissue, self._small_print).apply(
+            HostFrame([thumbnail]).sample(place, PORTRAIT_SIZE), square
+        )
 
     def _in_time(self, frame: Frame, tracklet: Tracklet) -> bool:
-        return frame.time - tracklet.looked >= VIEW_SECONDS - 1e-3 and not self._scope.frozen
+        """Views are taken from the frames that are surveyed, since a stored one needs its frame's mask."""
+        surveyed = self._scope.previous is not None
+        return surveyed and frame.time - tracklet.looked >= VIEW_SECONDS / 2 and not self._scope.frozen
 
     def _picture(self, frame: Frame) -> Picture:
         return self._scope.picture or Picture.whole(frame.size, frame.aspect)
@@ -151,9 +160,10 @@ def _glimpse(glance: Glance) -> np.ndarray:
     return np.asarray(pixels / (np.linalg.norm(pixels) + 1e-6))
 
 
-def _within(wide: WideView, polyp: Box, picture: Picture) -> WideView:
-    """Less the patches that lie outside the picture. `polyp` is the view's box in the frame."""
+def _on_tissue(wide: WideView, polyp: Box, tissue: Tissue) -> WideView | None:
+    """The record keeps wide views, so they are redacted too: patch by patch. `polyp` is its box in the frame."""
+    if not (tissue.storable and len(wide)):
+        return None
     columns, rows = wide.places.astype(int).T
     size = int(columns.max()) + 1, int(rows.max()) + 1
-    shown = mask_part(picture.mask, picture.screen, Box(0, 0, *size).carried(wide.polyp, polyp), size)
-    return wide.only(shown[rows, columns] > 0)
+    return wide.only(tissue.clear(Box(0, 0, *size).carried(wide.polyp, polyp), size)[rows, columns] > 0)

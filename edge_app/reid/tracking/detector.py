@@ -1,9 +1,10 @@
-"""Finds polyps in the scope picture, and judges whether the picture shows the inside of a body."""
+"""Finds polyps in the scope picture."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from edge_app.common.errors import DeviceError
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Later
 from edge_app.inference.backend import Models
@@ -20,29 +21,26 @@ class Detection(NamedTuple):
     sure: bool = True  # enough to start a tracklet, not only to continue one
 
 
-class Findings(NamedTuple):
-    detections: list[Detection]  # best first
-    inside: float  # the chance that this is the inside of a body
-
-
 class Detector:
     def __init__(self, models: Models) -> None:
         self._runner = models.runners["detector"]
         self._size = models.bundle.manifest.detector_size
         self._sure = models.bundle.manifest.thresholds.detect
 
-    def find(self, frame: Frame, picture: Picture, least_score: float) -> Later[Findings]:
+    def find(self, frame: Frame, picture: Picture, least_score: float) -> Later[list[Detection]]:
+        """Best first."""
         ordered, whole = self._runner.see(frame, picture.box, picture.mask), Box(0, 0, *self._size)
 
-        def findings() -> Findings:
+        def detections() -> list[Detection]:
             outputs = ordered()
-            detections = [
+            if not (np.isfinite(outputs["scores"]).all() and np.isfinite(outputs["boxes"]).all()):
+                raise DeviceError("The detector has given NaN. Run 'polyp-reid doctor'.")
+            return [
                 Detection(box.within(whole).carried(whole, picture.box), score, score >= self._sure)
                 for box, score, _ in merge_cells(outputs["boxes"][0], outputs["scores"][0], least_score)
             ]
-            return Findings(detections, outputs["inside"].item())
 
-        return findings
+        return detections
 
 
 def merge_cells(boxes: np.ndarray, scores: np.ndarray, least_score: float) -> list[Detection]:

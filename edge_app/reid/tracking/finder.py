@@ -2,19 +2,31 @@
 
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Later, Size
+from edge_app.frames.host import mask_part
 from edge_app.inference.backend import Models
 from edge_app.reid.scope.picture import Picture
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
-from edge_app.reid.tracking.detector import Detection, Detector, Findings
+from edge_app.reid.scope.tissue import Tissue, find_tissue
+from edge_app.reid.tracking.detector import Detection, Detector
 
-UNSURE_SECONDS = 0.5  # a picture that is hard to judge is not stored, but its polyp is still followed
+LEAST_CLEAR = 0.4  # the share of a box that has to be tissue. Below it, the box is on lettering or an inset
+
+
+class Stage(NamedTuple):
+    """Where the overlay shows the scope picture."""
+
+    size: Size
+    stored: bool = True  # false for a monitor, which stores nothing, and so shows the whole scope picture
 
 
 class Staged(NamedTuple):
-    """The part of a frame that the overlay shows, at the size that it shows it. It is not redacted yet."""
+    """The part of a frame that the overlay shows, at that size. It is redacted if the overlay is stored."""
 
     image: Image
     region: Box
@@ -22,42 +34,50 @@ class Staged(NamedTuple):
 
 class Search(NamedTuple):
     detections: list[Detection]
-    redaction: Redaction | None = None  # None where nothing of the frame may be stored
+    redaction: Redaction | None = None  # None outside the body, where nothing of the frame may be stored
     staged: Staged | None = None
 
 
 class PolypFinder:
     def __init__(self, models: Models, scope: Scope) -> None:
         self._detector, self._scope, self._least = Detector(models), scope, models.bundle.manifest.thresholds.follow
-        self._timer = models.timer
+        self._tissue, self._small_print, self._timer = models.runners["tissue"], models.small_print, models.timer
 
-    def search(self, frame: Frame, stage: Size | None) -> Search:
+    def search(self, frame: Frame, stage: Stage | None) -> Search:
+        tissue = find_tissue(self._tissue, frame, self._scope.region(frame))
         # The picture hardly ever moves, so the detector need not wait to hear where it is now.
         before = self._scope.picture if frame.size == self._scope.size else None
         ordered = self._order(frame, before, stage) if before else None
-        self._scope.watch(frame)
-        picture = self._scope.picture
+        self._scope.watch(frame, tissue)
+        picture, surveyed = self._scope.picture, self._scope.tissue
         self._timer.lap("scope picture")
-        if picture is None:
+        if not (self._scope.inside and picture and surveyed):
             return Search([])
-        if not (ordered and before and before.box == picture.box):
-            ordered = self._order(frame, picture, stage)
-        findings, staged = ordered
-        detections, inside = findings()
-        self._scope.judge(inside, frame.time)
+        if not (ordered and before and before.box.iou(picture.box) > 0.95):
+            before, ordered = picture, self._order(frame, picture, stage)
+        found, staged = ordered
+        detections = [detection for detection in found() if _on_tissue(detection.box, surveyed)]
         self._timer.lap("detector")
-        if frame.time - self._scope.last_inside > UNSURE_SECONDS:
-            detections = []
-        redaction = self._scope.redaction if self._scope.inside else None
-        if not (staged and redaction):
+        redaction = Redaction(tissue, self._small_print)
+        if not (stage and staged):
             return Search(detections, redaction)
-        image = staged()
+        if stage.stored:
+            image = redaction.apply(staged(), before.box)
+        else:
+            image = cv2.copyTo(staged(), mask_part(before.mask, before.screen, before.box, _fitted(before, stage.size)))
         self._timer.lap("staging")
-        return Search(detections, redaction, Staged(image, picture.box))
+        return Search(detections, redaction, None if image is None else Staged(image, before.box))
 
-    def _order(self, frame: Frame, picture: Picture, stage: Size | None) -> tuple[Later[Findings], Later[Image] | None]:
-        staged = frame.order(picture.box, _fitted(picture, stage)) if stage else None
+    def _order(
+        self, frame: Frame, picture: Picture, stage: Stage | None
+    ) -> tuple[Later[list[Detection]], Later[Image] | None]:
+        staged = frame.order(picture.box, _fitted(picture, stage.size)) if stage else None
         return self._detector.find(frame, picture, self._least), staged
+
+
+def _on_tissue(box: Box, tissue: Tissue) -> bool:
+    mask = tissue.clear(box, (8, 8))
+    return int(np.count_nonzero(mask)) >= LEAST_CLEAR * mask.size
 
 
 def _fitted(picture: Picture, room: Size) -> Size:
