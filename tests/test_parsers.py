@@ -24,11 +24,11 @@ from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.qa.coco import read_coco
 from edge_app.qa.labelling import merge_raters
+from edge_app.qa.limits import Limits
 from edge_app.qa.pair_set import Pair, read_pair_set
 from edge_app.qa.real_colon import import_real_colon
 from edge_app.qa.scores import earlier_scores
 from edge_app.qa.segments import Stretch
-from edge_app.qa.verdict import Limits
 from edge_app.tower.config import load_config
 from edge_app.tower.desk import Desk
 from edge_app.tower.site import read_site

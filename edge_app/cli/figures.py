@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from enum import Enum
 from itertools import takewhile
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -188,7 +189,7 @@ def harvest(
     from edge_app.figures import harvest as job
 
     with result_folder(out, job.RESULTS), models_of(config_of(config, bundle, backend)) as models:
-        recogniser, stop = _recogniser(heads, backbone), stop_on_signal()  # no image is left without its credit
+        recogniser, stop = _recogniser(heads, backbone), stop_on_signal(Event())  # no image is left without its credit
         pictures = takewhile(lambda _: not stop.is_set(), figures)
         counts = job.harvest(_counted(pictures), figures.skipped, recogniser, models, out)
     counts["Skipped"] = len(figures.skipped)

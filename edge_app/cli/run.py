@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -29,7 +30,13 @@ if TYPE_CHECKING:
 
 
 def run(
-    source: Annotated[str, typer.Argument(help="A video file, a folder of frames, a V4L2 device or a stream address.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A video or DICOM file, a folder of frames, a V4L2 device or a stream. Several files are one video.",
+        ),
+    ],
     out: Out,
     boxes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="MOTChallenge boxes to replace the detector.")
@@ -47,7 +54,8 @@ def run(
     from edge_app.video.source import open_source
 
     settings = config_of(config, bundle, backend)
-    job = Run(open_source(source, fps, settings.capture), out, read_boxes(boxes) if boxes else None, video)
+    stop = Event()
+    job = Run(open_source(sources, fps, settings.capture, stop), out, read_boxes(boxes) if boxes else None, video, stop)
     with result_folder(out), models_of(settings) as models:
         _carry_out(job, models, settings)
 
@@ -83,7 +91,7 @@ def build(
 
 
 def _carry_out(job: "Run", models: "Models", settings: "Config") -> None:
-    job.stop = stop_on_signal()
+    stop_on_signal(job.stop)
     with progress_bar("Frames") as progress:
         summary = job.through(models, settings.scope, lambda frame: progress(frame, job.recording.expected))
     for notice in summary["notices"]:

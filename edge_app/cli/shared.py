@@ -68,9 +68,8 @@ def models_alone(config: "Config", checked: bool = True) -> Iterator["Models"]:
         yield models
 
 
-def stop_on_signal() -> Event:
-    """Set by the first Ctrl-C or SIGTERM. A second one ends the process at once."""
-    stop = Event()
+def stop_on_signal(stop: Event) -> Event:
+    """Has it set by the first Ctrl-C or SIGTERM. A second one ends the process at once."""
 
     def ask_to_stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from threading import Event
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def serve(config: TowerConfig = TOWER_CONFIG, bundle: BundleOption = None, backe
     from edge_app.tower import serve as tower
 
     tower.log_to_journal()
-    tower.serve(lambda: config_of(config, bundle, backend), stop_on_signal())
+    tower.serve(lambda: config_of(config, bundle, backend), stop_on_signal(Event()))
 
 
 def ctl(

@@ -30,6 +30,7 @@ class GivenBoxes:
     def __init__(self, by_frame: dict[int, list[Detection]]) -> None:
         self._by_frame = by_frame
         self.unused = sum(map(len, by_frame.values()))
+        self.empty = not self.unused
 
     def of(self, frame: int, size: Size) -> list[Detection]:
         """Each box's part that is in the frame."""
@@ -41,7 +42,7 @@ class GivenBoxes:
 
 
 def read_boxes(path: Path) -> GivenBoxes:
-    return given_boxes(_rows(path), path)
+    return given_boxes(_rows(path, with_ids=False), path)
 
 
 def given_boxes(rows: Iterable[MotRow], path: Path) -> GivenBoxes:
@@ -56,10 +57,10 @@ def given_boxes(rows: Iterable[MotRow], path: Path) -> GivenBoxes:
 
 
 def read_rows(path: Path) -> list[MotRow]:
-    return list(_rows(path))
+    return list(_rows(path, with_ids=True))
 
 
-def _rows(path: Path) -> Iterator[MotRow]:
+def _rows(path: Path, with_ids: bool) -> Iterator[MotRow]:
     problems: list[str] = []
     for number, line in enumerate(_lines(path), 1):
         # A spreadsheet that separates with semicolons or tabs may write decimal commas.
@@ -67,7 +68,7 @@ def _rows(path: Path) -> Iterator[MotRow]:
         cells = [cell.strip('" \t').replace(",", ".") for cell in line.split(separator, 10)]
         if any(cells) and cells[0].lower() != "frame" and not cells[0].startswith(("#", "sep=")):
             try:
-                yield _row(cells)
+                yield _row(cells, with_ids)
             except ValueError as error:
                 problems.append(f"line {number}: {error}")
         if len(problems) == MOST_PROBLEMS:
@@ -82,7 +83,7 @@ def _lines(path: Path) -> list[str]:
     return text.split("\n")
 
 
-def _row(cells: list[str]) -> MotRow:
+def _row(cells: list[str], with_ids: bool) -> MotRow:
     try:
         frame, left, top, width, height = numbers = [float(cell) for cell in (cells[0], *cells[2:6])]
         score = float("".join(cells[6:7]) or 1)
@@ -94,14 +95,21 @@ def _row(cells: list[str]) -> MotRow:
         raise ValueError("frames are whole numbers that count from 1")
     if width < 1 or height < 1:
         raise ValueError("width and height are in pixels, and at least 1")
-    return MotRow(
-        int(frame), _whole(cells[1]), Box.from_size(left, top, width, height), score, _whole("".join(cells[7:8]))
-    )
+    if (id := _whole(cells[1])) is None and with_ids:
+        raise ValueError("an id is a whole number, or -1 for none")
+    # Column 8 is the visit in our own files. With nine columns it is the class, and in ten it may be a place in 3D.
+    rest = [_whole(cell) for cell in cells[7:10] if cell]
+    visit = rest[0] if rest and rest[1:] in ([], [-1, -1]) else None
+    box = Box.from_size(left, top, width, height)
+    return MotRow(int(frame), -1 if id is None or id < 0 else id, box, score, -1 if visit is None else visit)
 
 
-def _whole(cell: str) -> int:
-    digits = cell.partition(".")[0]
-    return int(digits) if digits.isdecimal() else -1
+def _whole(cell: str) -> int | None:
+    """Also as a spreadsheet or NumPy writes it: 11.0, or 1.1e+01."""
+    try:
+        return int(value) if (value := float(cell)).is_integer() else None
+    except ValueError:
+        return None
 
 
 def mot_line(row: MotRow) -> str:

@@ -58,8 +58,10 @@ class Run:
                     write(renderer.draw(scene), result.time)
                 progress(number)
                 if self.stop.is_set():
-                    about.ending = "interrupted"
                     break
+            about.no_boxes_given = self.boxes is not None and self.boxes.empty
+            if self.stop.is_set():
+                about.ending = "interrupted"
             else:
                 about.ending = "broken" if self.recording.broken else "complete"
                 about.frames, about.damaged_frames = self.recording.frames, self.recording.damaged

@@ -1,13 +1,13 @@
 """The figures of a pair check, each with its interval, and what a reader must know about them."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from edge_app.qa.bootstrap import Bootstrap, Figure
 from edge_app.qa.embed import Embedded
 from edge_app.qa.metrics import Ranking, kappa
-from edge_app.qa.pair_set import Pair
+from edge_app.qa.pair_set import Kind, Pair
 from edge_app.qa.scores import DECISIONS, Scores
 
 VIEW_BANDS = {"1": (1, 2), "2 to 3": (2, 4), "4 to 5": (4, 6), "6 to 8": (6, 9)}
@@ -17,7 +17,7 @@ SMALL_CLASS, SMALL_UNITS = 100, 20
 
 class Analysis:
     def __init__(self, pairs: list[Pair], scores: Scores) -> None:
-        self._pairs, self._scores, self.bootstrap = pairs, scores, Bootstrap(pairs)
+        self._pairs, self._scores, self.bootstrap = pairs, scores, Bootstrap.of_pairs(pairs)
         self.labels = np.array([pair.label for pair in pairs], float)
         self.scored = np.isfinite(scores.distances)
         self.ranking = Ranking(-scores.scores, self.labels)
@@ -57,6 +57,9 @@ class Analysis:
             name: {band: self._band((values >= low) & (values < high)) for band, (low, high) in bands.items()}
             for name, values, bands in (("by_views", views, VIEW_BANDS), ("by_size", sizes, SIZE_BANDS))
         }
+
+    def kinds(self) -> dict[str, Any]:
+        return {kind: self._band(np.array([pair.kind == kind for pair in self._pairs])) for kind in get_args(Kind)}
 
     def _band(self, among: np.ndarray) -> dict[str, Any]:
         ranking, same = (

@@ -23,12 +23,10 @@ class Figure(TypedDict):
 
 
 class Bootstrap:
-    def __init__(self, pairs: Sequence[Pair]) -> None:
-        procedures = [(pair.procedure_a, pair.procedure_b) for pair in pairs]
-        named = {name for both in procedures for name in both}
-        self.unit = "procedures" if "" not in named and len(named) >= FEWEST_PROCEDURES else "polyps"
-        self._a, self._b = _numbered(procedures) if self.unit == "procedures" else _polyps(pairs)
-        self.units = units = int(max(self._a.max(), self._b.max())) + 1
+    def __init__(self, a: np.ndarray, b: np.ndarray, unit: str) -> None:
+        """For each item that is weighed, the two units that it comes from, numbered from 0. They may be one."""
+        self._a, self._b, self.unit = a, b, unit
+        self.units = units = int(max(a.max(), b.max())) + 1
         # Plain percentiles are too narrow with few units, in just the way that Student's t corrects.
         self._spread = np.sqrt(units / (units - 1)) * special.stdtrit(units - 1, TAIL) if units > 1 else -np.inf
         self._tail = float(special.ndtr(self._spread))
@@ -36,6 +34,20 @@ class Bootstrap:
         self._draws = np.array(
             [np.bincount(rng.integers(units, size=units), minlength=units) for _ in range(RESAMPLES)], np.uint8
         )
+
+    @classmethod
+    def of_pairs(cls, pairs: Sequence[Pair]) -> "Bootstrap":
+        procedures = [(pair.procedure_a, pair.procedure_b) for pair in pairs]
+        named = {name for both in procedures for name in both}
+        by_procedure = "" not in named and len(named) >= FEWEST_PROCEDURES
+        a, b = _numbered(procedures) if by_procedure else _polyps(pairs)
+        return cls(a, b, "procedures" if by_procedure else "polyps")
+
+    @classmethod
+    def of_groups(cls, groups: Sequence[object], unit: str) -> "Bootstrap":
+        """For items that each come from one unit, which `groups` names."""
+        numbers = np.unique(list(map(str, groups)), return_inverse=True)[1]
+        return cls(numbers, numbers, unit)
 
     def figure(self, metric: Metric, trials: int | None = None) -> Figure:
         """For a metric from 0 to 1, `trials` is how many pairs it rests on, in case every resample agrees."""
@@ -47,7 +59,7 @@ class Bootstrap:
         values = values[np.isfinite(values)]
         bounds = [value, *np.quantile(values, (self._tail, 1 - self._tail)).tolist()]
         if trials and np.ptp(bounds) < 1e-9:
-            bounds += _exact(value, trials)
+            bounds += exact_interval(value, trials)
         elif trials and 0 < value < 1 and self.units > 1:
             # Near 0 or 1, resamples lean towards the bound. On the logit scale they do not.
             reach = self._spread * values.std() / (value * (1 - value))
@@ -55,11 +67,14 @@ class Bootstrap:
         return Figure(value=value, low=min(bounds), high=max(bounds))
 
     def share(self, hits: np.ndarray, among: np.ndarray) -> Figure:
-        """Never narrower than if the pairs were independent."""
-        found = self.figure(mean(hits, among), trials := int(among.sum()))
+        return self.rate(mean(hits, among), int(among.sum()))
+
+    def rate(self, metric: Metric, trials: int) -> Figure:
+        """A metric from 0 to 1, with an interval no narrower than that of so many independent trials."""
+        found = self.figure(metric, trials)
         if found["value"] is None or found["low"] is None or found["high"] is None:
             return found
-        low, high = _exact(found["value"], trials)
+        low, high = exact_interval(found["value"], trials)
         return Figure(value=found["value"], low=min(found["low"], low), high=max(found["high"], high))
 
     def _weights(self, draws: np.ndarray) -> np.ndarray:
@@ -67,7 +82,7 @@ class Bootstrap:
         return draws[:, self._a] * np.where(self._a == self._b, 1.0, draws[:, self._b])
 
 
-def _exact(share: float, trials: int) -> tuple[float, float]:
+def exact_interval(share: float, trials: int) -> tuple[float, float]:
     """Clopper and Pearson's."""
     hits = share * trials
     low = special.betaincinv(hits, trials - hits + 1, TAIL) if share > 1e-9 else 0.0

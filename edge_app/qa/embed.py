@@ -114,7 +114,8 @@ class _Embedder:
             if view is buffer.views[0]:
                 thing.portrait = partial(self._portrait, frame, region)
         thing.colours += cv2.calcHist([frame.sample(box, (32, 32))], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel()
-        thing.sizes.append(box.long_side / picture.box.width)
+        given_size = source.size if isinstance(source, GivenView) else None
+        thing.sizes.append(given_size or box.long_side / picture.box.width)
 
     def _portrait(self, frame: HostFrame, region: Box) -> Image | None:
         tissue = find_tissue(self._tissue, self._load(frame), Box(0, 0, *frame.size))

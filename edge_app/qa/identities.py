@@ -56,8 +56,9 @@ def tally(truth: list[MotRow], tracks: list[MotRow], frames: int | None, rate: f
         shown[row.frame].append(row)
     result, owners, met = Tally(), dict[int, int](), set()
     shown_on = defaultdict[int, Counter[int]](Counter)  # by polyp: the frames of each number
+    number_on = _numbers_on(truth, shown)
     for visit in visits(truth, rate):
-        polyp, numbers = visit[0].id, [_number_on(row, shown[row.frame]) for row in visit]
+        polyp, numbers = visit[0].id, [number_on.get(row) for row in visit]
         given = Counter(number for number in numbers if number is not None and number != UNDECIDED)
         result.counts.update(visits=1, returns=polyp in met, boxed=len(numbers) - numbers.count(None))
         met.add(polyp)
@@ -100,18 +101,26 @@ def visits(truth: list[MotRow], rate: float) -> Iterator[list[MotRow]]:
     return iter(found)
 
 
-def _number_on(true: MotRow, shown: list[MotRow]) -> int | None:
-    best = max(shown, key=lambda row: row.box.iou(true.box), default=None)
-    return best.id if best and best.box.iou(true.box) >= ON_POLYP else None
+def _numbers_on(truth: list[MotRow], shown: dict[int, list[MotRow]]) -> dict[MotRow, int]:
+    """For each true box that was found, the number on it. A box that was shown stands for one true box at most."""
+    by_frame, numbers = defaultdict(list), {}
+    for true in truth:
+        by_frame[true.frame].append(true)
+    for frame, trues in by_frame.items():
+        overlaps = np.array([[row.box.iou(true.box) for row in shown[frame]] for true in trues])
+        for true, row in zip(*linear_sum_assignment(overlaps * (overlaps >= ON_POLYP), maximize=True), strict=True):
+            if overlaps[true, row] >= ON_POLYP:
+                numbers[trues[true]] = shown[frame][row].id
+    return numbers
 
 
 def _best_agreement(truth: list[MotRow], shown: dict[int, list[MotRow]]) -> int:
     """IDF1's true positives: the frames that agree, with each polyp given its best one number."""
     agreed = Counter(
-        (true.id, row.id)
+        (true.id, number)
         for true in truth
-        for row in shown[true.frame]
-        if row.id != UNDECIDED and row.box.iou(true.box) >= IDF1_IOU
+        # A set, because a number that is shown twice in a frame agrees only once.
+        for number in {row.id for row in shown[true.frame] if row.box.iou(true.box) >= IDF1_IOU} - {UNDECIDED}
     )
     polyps, numbers = ({key[side] for key in agreed} for side in (0, 1))
     table = np.array([agreed[polyp, number] for polyp in polyps for number in numbers]).reshape(

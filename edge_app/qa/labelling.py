@@ -1,77 +1,105 @@
-"""From records to a page on which a rater labels pairs of sightings, and from two raters' files to one."""
+"""From procedures' sightings to a set of pairs, and a page on which raters label them."""
 
 import hashlib
 import random
+from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
-from edge_app.common.errors import InputError, listed
-from edge_app.common.files import make_way, write_whole
+from edge_app.common.errors import InputError
+from edge_app.common.files import write_whole
 from edge_app.common.pages import render
-from edge_app.common.tables import read_table, write_table
-from edge_app.frames.box import Box
-from edge_app.qa.pair_set import NAMED, PAIR_COLUMNS, VIEW_COLUMNS, label_of
-from edge_app.record.store import read_record
-from edge_app.reid.gallery.gallery import Gallery
-from edge_app.reid.tracking.collector import STORED_CONTEXT, STORED_SIZE
+from edge_app.common.tables import write_table
+from edge_app.qa.pair_set import VIEW_COLUMNS, Kind
+from edge_app.qa.sightings import Recorded, Seen
 
-MOST_PAIRS = 40  # of one record
-WORDS = {1: "same", 0: "different", None: "unsure"}
+MOST_PAIRS = 40  # of one procedure, for a rater
+WANTED_DIFFERENT = 246  # as the published study had: enough to show the default limit for a false "same"
+SHOWN_PICTURES = 6
+STAFF_PAIRS = "staff-pairs.csv"
 
 
-def write_labelling(records: list[Path], out: Path) -> int:
-    """The page holds no number, distance or order that could give the model's answer away."""
-    rng, pairs, views = random.Random(0), [], dict[str, list[bytes]]()
-    for place, path in enumerate(dict.fromkeys(records), 1):
-        record = read_record(path)
-        gallery = Gallery(record.events)
-        # Two towers give the same codes, and the name of a run's folder may be the patient's.
-        procedure = f"P{place}-{record.about.record}" if record.about.record else f"P{place}"
-        seen = {f"{procedure}-{s.id}": s for s in gallery.sightings.values() if s.latest.views and not s.reminder}
-        possible = list(combinations(seen, 2))
-        chosen = rng.sample(possible, min(len(possible), MOST_PAIRS))
-        pairs += [(a, b, procedure) for a, b in chosen]
-        views |= {name: [record.views[view] for view in seen[name].latest.views] for pair in chosen for name in pair}
-    if not pairs:
-        raise InputError("No record has two sightings with views, so there is nothing to label. Give other records.")
+class Offered(NamedTuple):
+    segment_a: str
+    segment_b: str
+    label: str  # empty where a rater has to give it
+    procedure: str
+    procedure_b: str
+    kind: Kind
+
+
+def write_labelling(recorded: Sequence[Recorded], out: Path) -> Counter[Kind]:
+    """Returns how many pairs there are of each kind. The page holds nothing that gives the model's answer away."""
+    rng = random.Random(0)
+    # Two towers give the same codes, and a file's name may be the patient's.
+    procedures = {f"P{n}-{one.code}" if one.code else f"P{n}": one for n, one in enumerate(recorded, 1)}
+    seen = {f"{name}-{id}": one for name, procedure in procedures.items() for id, one in procedure.sightings.items()}
+    pairs = [pair for name, procedure in procedures.items() for pair in _within(name, procedure, rng)]
     rng.shuffle(pairs)
+    numbers = ({seen[pair.segment_a].polyp, seen[pair.segment_b].polyp} for pair in pairs if pair.kind == "within")
+    pairs += _across(procedures, WANTED_DIFFERENT - sum(len(both - {None}) == 2 for both in numbers), rng)
+    if not pairs:
+        raise InputError("There are not two sightings with pictures, so there is nothing to label. Give more.")
+    seen = {name: seen[name] for pair in pairs for name in pair[:2]}
+    _write_segments(seen, out)
+    if by_staff := [pair for pair in pairs if pair.kind == "staff"]:
+        write_table(out / STAFF_PAIRS, Offered._fields, by_staff)
+    asked = [pair for pair in pairs if not pair.label]
+    page = render(
+        "qa/label.html",
+        pairs=asked,
+        given=[pair for pair in pairs if pair.label],
+        columns=Offered._fields,
+        views={
+            name: [picture.jpeg for picture in seen[name].pictures[:SHOWN_PICTURES]] for p in asked for name in p[:2]
+        },
+        key="set-" + hashlib.sha256(repr((pairs, seen)).encode()).hexdigest()[:12],
+    )
+    write_whole(out / "label.html", page)
+    return Counter(pair.kind for pair in pairs)
 
+
+def _within(name: str, procedure: Recorded, rng: random.Random) -> list[Offered]:
+    said = {frozenset(pair) for pair in procedure.staff_said}
+    open_pairs = [pair for pair in combinations(procedure.sightings, 2) if frozenset(pair) not in said]
+    asked = rng.sample(open_pairs, min(len(open_pairs), MOST_PAIRS))
+    return [
+        *(Offered(f"{name}-{a}", f"{name}-{b}", "", name, name, "within") for a, b in asked),
+        *(
+            Offered(f"{name}-{a}", f"{name}-{b}", "same" if same else "different", name, name, "staff")
+            for (a, b), same in procedure.staff_said.items()
+        ),
+    ]
+
+
+def _across(procedures: dict[str, Recorded], wanted: int, rng: random.Random) -> list[Offered]:
+    """Two patients never share a polyp, so these need no rater. Each pair of procedures gives one in turn."""
+    sources = [
+        (first, second)
+        for first, second in combinations((name for name, one in procedures.items() if one.sightings), 2)
+        if procedures[first].code not in procedures[second].neighbours
+    ]
+    rng.shuffle(sources)
+    left = {
+        (first, second): [(a, b) for a in procedures[first].sightings for b in procedures[second].sightings]
+        for first, second in sources[: max(wanted, 0)]
+    }
+    pairs: list[Offered] = []
+    while len(pairs) < wanted and any(left.values()):
+        for (first, second), choices in left.items():
+            if choices:
+                a, b = choices.pop(rng.randrange(len(choices)))
+                pairs.append(Offered(f"{first}-{a}", f"{second}-{b}", "different", first, second, "across"))
+    return pairs[: max(wanted, 0)]
+
+
+def _write_segments(seen: dict[str, Seen], out: Path) -> None:
     (out / "views").mkdir(mode=0o750)
-    box, rows = Box(0, 0, *STORED_SIZE).square(1 / STORED_CONTEXT), []
-    for name, images in views.items():
-        for place, image in enumerate(images, 1):
-            (out / (file := f"views/{name}-{place}.jpg")).write_bytes(image)
-            rows.append((name, file, None, *(round(side, 2) for side in box)))
-    write_table(out / "segments.csv", VIEW_COLUMNS, rows)
-    key = hashlib.sha256(repr((pairs, views)).encode()).hexdigest()
-    write_whole(out / "label.html", render("qa/label.html", pairs=pairs, views=views, key=key, columns=PAIR_COLUMNS))
-    return len(pairs)
-
-
-def merge_raters(first: Path, second: Path, out: Path) -> int:
-    """Returns how many pairs both have labelled. One that only the second has labelled gets that as its label."""
-    problems: list[str] = []
-    ones, others = _labelled(first, problems), _labelled(second, problems)
-    if problems:
-        raise InputError(f"Correct these:{listed(problems)}")
-    make_way(out)
-    both = ones.keys() & others.keys()
-    merged = [cells | {"label_2": others[key]["label"] if key in both else ""} for key, cells in ones.items()]
-    merged += [cells for key, cells in others.items() if key not in both]
-    columns = list(dict.fromkeys([*NAMED, "label_2", *filter(None, (name for cells in merged for name in cells))]))
-    write_table(out, columns, [[cells.get(name, "") for name in columns] for cells in merged])
-    return len(both)
-
-
-def _labelled(path: Path, problems: list[str]) -> dict[frozenset[str], dict[str, str]]:
-    pairs: dict[frozenset[str], dict[str, str]] = {}
-    for number, cells in read_table(path, NAMED):
-        try:
-            label, key = WORDS[label_of(cells["label"])], frozenset((cells["segment_a"], cells["segment_b"]))
-            if cells.get("label_2"):
-                raise ValueError("it has a second rater's label already")
-            if pairs.setdefault(key, cells | {"label": label})["label"] != label:
-                raise ValueError("an earlier row labels this pair differently")
-        except ValueError as error:
-            problems.append(f"{path}, row {number}: {error}")
-    return pairs
+    rows = []
+    for name, (pictures, _, size) in seen.items():
+        for place, (jpeg, box) in enumerate(pictures, 1):
+            (out / (file := f"views/{name}-{place}.jpg")).write_bytes(jpeg)
+            rows.append((name, file, None, *(round(side, 2) for side in box), round(size, 3) if size else "unknown"))
+    write_table(out / "segments.csv", (*VIEW_COLUMNS, "size"), rows)

@@ -49,6 +49,10 @@ def mean(values: np.ndarray, among: np.ndarray) -> Metric:
     return lambda weights: _ratio(weights[:, among] @ values[among].astype(float), weights[:, among].sum(1))
 
 
+def ratio(parts: np.ndarray, wholes: np.ndarray) -> Metric:
+    return lambda weights: _ratio(weights @ parts, weights @ wholes)
+
+
 def kappa(first: np.ndarray, second: np.ndarray) -> Metric:
     """Cohen's, over the pairs that both have called 1 or 0."""
     both = np.isfinite(first) & np.isfinite(second)

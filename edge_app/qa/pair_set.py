@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from edge_app.common.errors import InputError, listed
 from edge_app.common.tables import Row, find_table
@@ -21,6 +21,10 @@ VIEWS, STRETCHES = ("segment", "path", *CORNERS), ("segment", "video", "start", 
 PAIR_COLUMNS, VIEW_COLUMNS = (*NAMED, "procedure"), ("segment", "path", "frame", *CORNERS)  # as they are written
 
 
+# Of one procedure; across two, which is easier; or labelled by staff where the device erred, which is harder.
+Kind = Literal["within", "across", "staff"]
+
+
 class Pair(NamedTuple):
     a: str
     b: str
@@ -29,6 +33,13 @@ class Pair(NamedTuple):
     unsure_2: bool = False
     procedure_a: str = ""
     procedure_b: str = ""
+    by_staff: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        if self.by_staff:
+            return "staff"
+        return "within" if self.procedure_a == self.procedure_b else "across"
 
 
 @dataclass
@@ -37,6 +48,7 @@ class PairSet:
     pairs: list[Pair] = field(default_factory=list)
     sources: list[GivenView | Stretch] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # raised later, together with those in the pictures
+    notices: list[str] = field(default_factory=list)
 
     def refuse_problems(self) -> None:
         if self.problems:
@@ -68,7 +80,14 @@ def read_pair_set(path: Path) -> PairSet:
                 pair_set.problems.append(f"{place}: row {other} labels this pair the other way")
         named = row.cells.get("procedure") or row.cells.get("procedure_a")
         procedures = (named, row.cells.get("procedure_b") or named) if named else [videos[name] for name in names]
-        pair_set.pairs.append(Pair(names[0], names[1], label, label_2, bool(second) and label_2 is None, *procedures))
+        pair = Pair(names[0], names[1], label, label_2, bool(second) and label_2 is None, procedures[0], procedures[1])
+        pair_set.pairs.append(pair._replace(by_staff=row.cells.get("kind") == "staff"))
+    if unused := [rows[0] for name, rows in defined.items() if name not in videos]:
+        named_rows = ", ".join(f"'{row.cells['segment']}' in row {row.number}" for _, row in unused[:5])
+        pair_set.notices.append(
+            f"Segments in {unused[0][0].name} that no pair uses: {len(unused)}, such as {named_rows}. "
+            "If a name is misspelt, its views are missing from the segment that was meant."
+        )
     return pair_set
 
 

@@ -49,6 +49,9 @@ class Scores(NamedTuple):
     decisions: np.ndarray
     scores: np.ndarray  # higher for more alike. NaN likewise
 
+    def only(self, places: list[int]) -> "Scores":
+        return Scores(*(column[places] for column in self))
+
 
 def evidence_for(pairs: list[Pair], embedded: Embedded, bundle: Bundle, fp32: bool = False) -> list[Evidence | None]:
     comparer = Comparer(bundle.cohort)

@@ -1,5 +1,6 @@
 """Where a segment's pixels are: given views, or a stretch of a recording that the detector searches."""
 
+import math
 import re
 import unicodedata
 from pathlib import Path
@@ -31,6 +32,7 @@ class GivenView(NamedTuple):
     path: Path
     frame: int | None  # None in an image
     box: Box
+    size: float | None = None  # as a share of the scope picture's width, for a cut-out view. NaN if it is unknown
 
 
 class Stretch(NamedTuple):
@@ -52,7 +54,15 @@ def given_view(segment: str, place: str, table: Path, cells: dict[str, str]) -> 
         raise ValueError("x1 and y1 must be at least a pixel beyond x0 and y0")
     if frame is not None and (frame < 1 or frame % 1):
         raise ValueError("frames are whole numbers that count from 1")
-    return GivenView(segment, place, located(table, cells["path"]), None if frame is None else int(frame), box)
+    path = located(table, cells["path"])
+    return GivenView(segment, place, path, None if frame is None else int(frame), box, _size(cells.get("size", "")))
+
+
+def _size(cell: str) -> float | None:
+    """A site's own column of that name may hold millimetres, which are not used."""
+    if cell == "unknown":
+        return math.nan
+    return number(cell) if re.fullmatch(r"[01][.,]\d+", cell) else None
 
 
 def stretch(segment: str, place: str, table: Path, video: str, start: str, end: str) -> Stretch:

@@ -1,10 +1,13 @@
 """How well whole procedures are followed, against MOTChallenge truth."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import beside, read_text, write_json, write_whole
@@ -13,8 +16,12 @@ from edge_app.common.tables import number, read_table
 from edge_app.inference.backend import Models
 from edge_app.procedure.loop import play
 from edge_app.procedure.mot import MotRow, given_boxes, read_rows, track_row
+from edge_app.qa.bootstrap import Bootstrap, Figure
 from edge_app.qa.identities import Tally, tally
+from edge_app.qa.limits import TrackingLimits
+from edge_app.qa.metrics import ratio
 from edge_app.qa.provenance import provenance
+from edge_app.qa.verdict import Criterion, judged, junit
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.video.camera import CaptureSettings
@@ -57,10 +64,16 @@ def check_tracks(
     true_boxes: bool,
     models: Models,
     scope: ScopeSettings,
+    limits: TrackingLimits,
     out: Path,
     progress: Callable[[int, int | None], None],
 ) -> dict[str, Any]:
     truths, tallies = [_truth(case.truth) for case in cases], []
+    notices = [
+        f"{case.truth} is empty: no polyp is ever in view."
+        for case, rows in zip(cases, truths, strict=True)
+        if not rows
+    ]
     for case, truth in zip(cases, truths, strict=True):
         if recording := case.recording:
             tracks, boxes = [], given_boxes(truth, case.truth) if true_boxes else None
@@ -72,26 +85,60 @@ def check_tracks(
             rate = recording.rate
         else:
             tracks, (frames, rate) = read_rows(case.source), _length(case.source)
+            notices += [] if tracks else [f"{case.source} is empty: no box was ever shown."]
         if frames is not None and (last := max((row.frame for row in truth), default=0)) > frames:
             raise InputError(
                 f"{case.truth} goes on to frame {last}, but {case.source} ends at {frames}. Give its own truth."
             )
         tallies.append(tally(truth, tracks, frames, rate))
     figures = sum(tallies, Tally()).figures()
-    rest = {
+    rest: dict[str, Any] = {
+        **judged({"tracking": _criteria(tallies, limits)}, len(cases)),
+        "notices": notices,
         "procedures": [{"truth": str(case.truth), **one.figures()} for case, one in zip(cases, tallies, strict=True)],
         "provenance": provenance(models, [path for case in cases for path in case[:2]]),
     }
     write_whole(out / "report.html", render("qa/track.html", figures=figures, **rest))
+    write_whole(out / "junit.xml", junit("track", rest["verdicts"]))
     write_json(out / "result.json", figures | rest)
-    return figures
+    return {"figures": figures, **rest}
+
+
+def _criteria(tallies: list[Tally], limits: TrackingLimits) -> list[Criterion]:
+    bootstrap, total = Bootstrap.of_groups(range(len(tallies)), "procedures"), sum(tallies, Tally()).counts
+
+    def share(part: str, whole: str, trials: str) -> Figure:
+        parts, wholes = (np.array([one.counts[name] for one in tallies]) for name in (part, whole))
+        return bootstrap.rate(ratio(parts, wholes), total[trials])
+
+    wrong, recognised = share("wrong_joins", "visits", "visits"), share("recognised", "returns", "returns")
+    boxed = share("boxed", "true_boxes", "visits")  # the frames of one visit are nearly one trial
+    visits, returns = (total["visits"], "visits"), (total["returns"], "returns")
+    return [
+        Criterion("wrong_joins", "Visits with another's number", wrong, "at most", limits.most_wrong_joins, *visits),
+        Criterion(
+            "returns_recognised",
+            "Returns recognised",
+            recognised,
+            "at least",
+            limits.least_returns_recognised,
+            *returns,
+        ),
+        Criterion("frames_boxed", "Frames boxed", boxed, "at least", limits.least_frames_boxed, *visits),
+    ]
 
 
 def _truth(path: Path) -> list[MotRow]:
     rows = read_rows(path)
     if any(row.id < 0 for row in rows):
         raise InputError(f"{path} has boxes without a polyp's number, so it is no truth. Give the truth first.")
-    return rows
+    counted = [row for row in rows if row.score]  # MOTChallenge marks a row that is to be ignored with 0
+    if rows and not counted:
+        raise InputError(f"Every row of {path} has 0 in column 7, which says to ignore it. Write 1 there.")
+    for (frame, polyp), count in Counter((row.frame, row.id) for row in counted).items():
+        if count > 1:
+            raise InputError(f"{path} has polyp {polyp} twice in frame {frame}. Keep one of the boxes.")
+    return counted
 
 
 def _length(tracks: Path) -> tuple[int | None, float]:

@@ -1,124 +1,130 @@
-"""Two verdicts: whether this device runs the bundle properly, and whether the model is good enough for the site."""
+"""Passed, failed or not enough data: a figure meets its limit only if all of its interval does."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from xml.etree import ElementTree
 
-from pydantic import Field, PositiveFloat
+from edge_app.qa.bootstrap import Figure, exact_interval
 
-from edge_app.common.settings import Settings
-from edge_app.inference.backend import GOLDEN_TOLERANCE
-
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class DeviceLimits(Settings):
-    most_auc_lost: Share = 0.02
-    most_distance_error: Share = 0.04
-    most_decisions_reversed: Share = 0.02
-    least_fps: PositiveFloat = 60
-
-
-class ModelLimits(Settings):
-    least_auc: Share = 0.70  # the published 0.80, less what 444 pairs leave uncertain and a margin
-    most_false_same: Share = 0.08
-    least_true_same: Share = 0.10
-    least_scored: Share = 0.50
-
-
-class Limits(Settings):
-    device: DeviceLimits = DeviceLimits()
-    model: ModelLimits = ModelLimits()
+Verdict = Literal["passed", "failed", "not enough data"]
+MOST_NEEDED = 100_000  # a figure that needs more than this lies on its limit
 
 
 @dataclass(frozen=True)
 class Criterion:
     name: str
     meaning: str
-    value: float | None  # None where it could not be evaluated
+    figure: Figure  # its value is None where it could not be evaluated
     rule: Literal["at least", "at most"]
     limit: float
+    rests_on: int = 0  # how many there are of `counted`
+    counted: str = ""  # such as "different pairs". Empty for a figure that is measured, and not estimated from a sample
+    share: bool = True  # of those, so that it has a binomial interval too
 
     @property
-    def passed(self) -> bool:
-        if self.value is None:
-            return False
-        return self.value >= self.limit if self.rule == "at least" else self.value <= self.limit
+    def verdict(self) -> Verdict:
+        low, high = self.figure["low"], self.figure["high"]
+        if low is None or high is None:
+            return "not enough data" if self.counted else "failed"
+        if self._meets(low) == self._meets(high):
+            return "passed" if self._meets(low) else "failed"
+        return "not enough data"
+
+    def more_needed(self) -> int | None:
+        """About how many more of `counted` would settle it, if the figure stays where it is."""
+        value, low, high = self.figure["value"], self.figure["low"], self.figure["high"]
+        if value is None:  # at best, every one of them comes out right
+            value = 1.0 if self.rule == "at least" else 0.0
+        needed = self._binomial_need(value) if self.share else 2 * max(self.rests_on, 10)
+        if low is not None and high is not None and value != self.limit:
+            side = int(value < self.limit)  # the end of the interval that reaches past the limit
+            reach = abs((low, high)[side] - value)
+            # Pairs of one procedure rise and fall together, so the interval may be wider than a binomial one.
+            if not self.share or reach > 1.01 * abs(exact_interval(value, self.rests_on)[side] - value):
+                needed = max(needed * self.share, math.ceil(self.rests_on * (reach / (value - self.limit)) ** 2))
+        return max(needed - self.rests_on, 1) if needed < MOST_NEEDED else None
+
+    def _binomial_need(self, value: float) -> int:
+        count = max(self.rests_on, 1)
+        while count < MOST_NEEDED and len(set(map(self._meets, exact_interval(value, count)))) > 1:
+            count += 1 + count // 100
+        return count
+
+    def _meets(self, value: float) -> bool:
+        return value >= self.limit if self.rule == "at least" else value <= self.limit
 
 
-def judge(result: dict[str, Any], limits: Limits) -> dict[str, Any]:
-    device, model, fp32, confusion = limits.device, limits.model, result["comparisons"]["fp32"], result["confusion"]
-    lead, scored = fp32["auc_lead"]["value"], 1 - result["unscored_pairs"] / result["pairs"]
-    false_same, true_same = (confusion[f"labelled_{kind}"]["same"]["value"] for kind in ("different", "same"))
-    criteria = {
-        "device": [
-            Criterion(
-                "golden_error",
-                "Error on the bundle's golden outputs",
-                result["golden_error"],
-                "at most",
-                GOLDEN_TOLERANCE,
-            ),
-            Criterion(
-                "auc_lost",
-                "AUC lost against FP32",
-                None if lead is None else 0.0 - lead,
-                "at most",
-                device.most_auc_lost,
-            ),
-            Criterion(
-                "distance_error",
-                "Mean change of a distance from FP32",
-                fp32["distance_error"]["value"],
-                "at most",
-                device.most_distance_error,
-            ),
-            Criterion(
-                "decisions_reversed",
-                "Pairs that swap same and different",
-                fp32["decisions_reversed"]["value"],
-                "at most",
-                device.most_decisions_reversed,
-            ),
-            Criterion(
-                "fps",
-                "1080p frames a second, with a polyp in view",
-                result["speed"]["fps"],
-                "at least",
-                device.least_fps,
-            ),
-        ],
-        "model": [
-            Criterion("auc", "ROC AUC", result["auc"], "at least", model.least_auc),
-            Criterion("false_same", 'Different pairs decided "same"', false_same, "at most", model.most_false_same),
-            Criterion("true_same", 'Same pairs decided "same"', true_same, "at least", model.least_true_same),
-            Criterion("scored", "Pairs that could be scored", scored, "at least", model.least_scored),
-        ],
-    }
-    return {
-        name: {"passed": all(c.passed for c in found), "criteria": [vars(c) | {"passed": c.passed} for c in found]}
-        for name, found in criteria.items()
-    }
+def measured(value: float | None) -> Figure:
+    return Figure(value=value, low=value, high=value)
+
+
+def judged(criteria: Mapping[str, Sequence[Criterion]], procedures: int | None = None) -> dict[str, Any]:
+    """The keys that every check's result starts with. `procedures` is how many the data comes from, if it says."""
+    verdicts = {name: _verdict(found, procedures) for name, found in criteria.items()}
+    overall = _worst([verdict["verdict"] for verdict in verdicts.values()])
+    return {"passed": overall == "passed", "verdict": overall, "verdicts": verdicts}
+
+
+def _verdict(criteria: Sequence[Criterion], procedures: int | None) -> dict[str, Any]:
+    verdict = _worst([criterion.verdict for criterion in criteria])
+    rows = [
+        {
+            "name": criterion.name,
+            "meaning": criterion.meaning,
+            **criterion.figure,
+            "rule": criterion.rule,
+            "limit": criterion.limit,
+            "passed": criterion.verdict == "passed",
+            "verdict": criterion.verdict,
+            "needs": _needs(criterion, procedures) if criterion.verdict == "not enough data" else None,
+        }
+        for criterion in criteria
+    ]
+    return {"passed": verdict == "passed", "verdict": verdict, "criteria": rows}
+
+
+def _needs(criterion: Criterion, procedures: int | None) -> str:
+    if (more := criterion.more_needed()) is None:
+        return "it lies on the limit, so more data is unlikely to settle it"
+    said = f"it needs about {_rounded(more)} more {criterion.counted}"
+    if procedures and criterion.rests_on:
+        said += f", which is about {_rounded(math.ceil(procedures * more / criterion.rests_on))} more procedures"
+    return said
+
+
+def _rounded(count: int) -> int:
+    """Upwards, to two digits."""
+    step = 10 ** max(len(str(count)) - 2, 0)
+    return math.ceil(count / step) * step
+
+
+def _worst(verdicts: Sequence[Verdict]) -> Verdict:
+    if "failed" in verdicts:
+        return "failed"
+    return "not enough data" if "not enough data" in verdicts else "passed"
 
 
 def statement(criterion: dict[str, Any]) -> str:
-    value = "could not be evaluated" if criterion["value"] is None else f"{criterion['value']:.3f}"
-    return f"{criterion['meaning']}: {value} ({criterion['rule']} {criterion['limit']:g})"
+    found = "could not be evaluated" if criterion["value"] is None else f"{criterion['value']:.3f}"
+    if criterion["low"] != criterion["high"]:
+        found += f", from {criterion['low']:.3f} to {criterion['high']:.3f}"
+    said = f"{criterion['meaning']}: {found} ({criterion['rule']} {criterion['limit']:g})"
+    return f"{said}; {criterion['needs']}" if criterion["needs"] else said
 
 
-def junit(verdicts: dict[str, Any]) -> bytes:
-    suites = ElementTree.Element("testsuites", name="polyp-reid qa pairs")
+def junit(check: str, verdicts: dict[str, Any]) -> bytes:
+    """Not enough data is a failure too, of its own type, so that no build goes green on it."""
+    suites = ElementTree.Element("testsuites", name=f"polyp-reid qa {check}")
     for name, verdict in verdicts.items():
-        counts = {
-            "tests": len(verdict["criteria"]),
-            "failures": sum(not c["passed"] for c in verdict["criteria"]),
-            "errors": 0,
-        }
-        suite = ElementTree.SubElement(suites, "testsuite", {"name": name} | {key: str(n) for key, n in counts.items()})
+        failures = sum(not criterion["passed"] for criterion in verdict["criteria"])
+        counts = {"tests": str(len(verdict["criteria"])), "failures": str(failures), "errors": "0"}
+        suite = ElementTree.SubElement(suites, "testsuite", {"name": name} | counts)
         for criterion in verdict["criteria"]:
             case = ElementTree.SubElement(suite, "testcase", classname=name, name=criterion["name"])
             if not criterion["passed"]:
-                ElementTree.SubElement(case, "failure", message=statement(criterion))
+                ElementTree.SubElement(case, "failure", type=criterion["verdict"], message=statement(criterion))
             ElementTree.SubElement(case, "system-out").text = statement(criterion)
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, "utf-8", xml_declaration=True)

@@ -30,9 +30,7 @@ class Archive:
         return path
 
     def locate(self, given: Path) -> Path:
-        """A record's own file, the folder of a run, or a code."""
-        if given.is_dir():
-            return given / "record.sqlite"
+        """The record with that code, unless a file or folder has that name."""
         return self.find(str(given)) if CODE.fullmatch(str(given)) and not given.exists() else given
 
     def find_closed(self, code: str) -> Path:

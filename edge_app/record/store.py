@@ -81,6 +81,7 @@ class About(Counts):
     record: str | None = None  # the tower's code for it
     started: datetime | None = None  # on the tower, if its clock was set
     boxes_unused: int = 0  # of those that another system gave
+    no_boxes_given: bool = False  # its file was empty
     # The records on the other side of an absence, while nobody has said whether the patient changed.
     earlier_record: str | None = None
     later_record: str | None = None

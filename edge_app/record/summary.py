@@ -54,6 +54,7 @@ def _notices(about: About, gallery: Gallery) -> list[str]:
         f"The procedure has not ended. The results cover it up to {end}.": about.ending == "open",
         f"Damaged frames skipped: {about.damaged_frames} of {about.frames}.": about.damaged_frames > 0,
         "No picture from inside a body was found, so no image was stored.": not about.frames_inside,
+        "The file of boxes is empty, so no polyp could be followed.": about.no_boxes_given,
         f"Given boxes that lie on no readable frame, or outside it: {about.boxes_unused}.": about.boxes_unused > 0,
         f"The limit of {MOST_POLYPS} polyps or {MOST_SIGHTINGS} sightings was reached at {clock(last_start)}. "
         "Later sightings have no number, and are not listed.": gallery.full,

@@ -23,10 +23,14 @@ from edge_app.video.camera import CaptureSettings
 from edge_app.video.source import open_recording
 
 VIDEOS = {
+    ".asf",
     ".avi",
+    ".dcm",
     ".flv",
     ".m2ts",
     ".m4v",
+    ".mjpeg",
+    ".mjpg",
     ".mkv",
     ".mov",
     ".mp4",
@@ -56,7 +60,7 @@ class Mine:
         self, sources: list[Path], jobs: int | None, progress: Callable[[int, int], None], skip: Callable[[str], None]
     ) -> dict[str, int]:
         """What is in `out` already is not done again. `skip` is told of each file that cannot be used."""
-        files, skipped = [file for source in sources for file in _files(source)], 0
+        files, skipped = [file for source in sources for file in recordings_in(source)], 0
         named: dict[str, Path] = {}
         if not files:
             raise InputError(f"{sources[0]} holds no video and no record. Give the folder that holds them.")
@@ -65,7 +69,7 @@ class Mine:
         with result_folder(self.out), locked(self.out, f"Another 'mine' is writing to {self.out}. Wait for it."):
             for file in files:
                 try:
-                    named[_name(file)] = file
+                    named[content_name(file)] = file
                 except OSError as error:
                     skipped += 1
                     skip(f"{file}: {error.strerror}.")
@@ -115,7 +119,7 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once and quietly
 
 
-def _files(source: Path) -> Iterator[Path]:
+def recordings_in(source: Path) -> Iterator[Path]:
     if not source.exists():
         raise InputError(f"{source} does not exist. Give a recording, a record, or a folder of them.")
     if not source.is_dir():
@@ -127,7 +131,7 @@ def _files(source: Path) -> Iterator[Path]:
             yield path
 
 
-def _name(file: Path) -> str:
+def content_name(file: Path) -> str:
     """From its content: its name may be the patient's, and a copy must not count as another procedure."""
     size = file.stat().st_size
     digest = hashlib.sha256(str(size).encode())

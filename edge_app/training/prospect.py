@@ -99,7 +99,7 @@ def from_recording(recording: Recording, models: Models, scope: ScopeSettings, f
         raise InputError("It is damaged or cut short. Copy it again.")
     finish(list(growing))
     pipeline.tick(result.time)
-    _describe(folder, written, pipeline.gallery)
+    _describe(folder, written, pipeline.gallery, whole_pictures=True)
 
 
 def from_record(path: Path, folder: Path) -> None:
@@ -121,7 +121,7 @@ def from_record(path: Path, folder: Path) -> None:
                 for time, image in images
             ]
             written[id] = _write_views(folder / str(id), kept)
-    _describe(folder, written, gallery)
+    _describe(folder, written, gallery, whole_pictures=False)
 
 
 def _write_views(folder: Path, kept: list[Kept]) -> list[MinedView]:
@@ -136,7 +136,7 @@ def _write_views(folder: Path, kept: list[Kept]) -> list[MinedView]:
     return [one.view for one in kept]
 
 
-def _describe(folder: Path, written: dict[int, list[MinedView]], gallery: Gallery) -> None:
+def _describe(folder: Path, written: dict[int, list[MinedView]], gallery: Gallery, whole_pictures: bool) -> None:
     """Last of all, because a sighting's number can still change after it has ended."""
     beside: defaultdict[int, set[int]] = defaultdict(set)
     for id, sighting in gallery.sightings.items():
@@ -146,5 +146,7 @@ def _describe(folder: Path, written: dict[int, list[MinedView]], gallery: Galler
     for id, views in written.items():
         if views:
             others = sorted(other for other in beside[id] if written.get(other))
-            segment = MinedSegment(polyp=gallery.sightings[id].polyp, beside=others, views=views)
+            segment = MinedSegment(
+                polyp=gallery.sightings[id].polyp, whole_pictures=whole_pictures, beside=others, views=views
+            )
             write_whole(folder / str(id) / SEGMENT, segment.model_dump_json())

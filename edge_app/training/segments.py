@@ -16,7 +16,6 @@ from scipy.cluster.hierarchy import DisjointSet
 from edge_app.common.errors import InputError, explain
 from edge_app.common.files import read_text
 from edge_app.frames.box import Box
-from edge_app.frames.host import read_image
 from edge_app.qa.coco import read_coco
 from edge_app.training.stills import Still, still_of
 
@@ -32,6 +31,7 @@ class MinedView(BaseModel):
 
 class MinedSegment(BaseModel):
     polyp: int | None  # the number that the core gave it: model-labelled
+    whole_pictures: bool = False  # and not a record's close-ups
     beside: list[int]  # the segments that were in view with it
     views: Annotated[list[MinedView], Field(min_length=1)]  # in order of time
 
@@ -115,7 +115,7 @@ def read_labelled(coco: Path) -> list[Labelled]:
     """Images that share a polyp or a named procedure are of one procedure. Any other is one of its own."""
     found, joined = [], DisjointSet()
     for image in read_coco(coco):
-        still = still_of(read_image(image.path), [annotation.box for annotation in image.annotations])
+        still = still_of(image.read(), [annotation.box for annotation in image.annotations])
         own = hashlib.sha256(image.path.read_bytes()).hexdigest()[:16]
         procedure = [] if image.procedure is None else [f"procedure {image.procedure}"]
         polyps = [

@@ -1,8 +1,9 @@
 """A video file, read to its end through whatever damage it has."""
 
+import io
 import math
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from edge_app.video.planes import Colour, Unpacker
 
 # FFmpeg would play text files as pictures, and follow playlists to other files.
 NOT_RECORDINGS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
+BARE_JPEGS = "jpeg_pipe"  # one picture, or a Motion JPEG stream without a container
 BOUNDED = {"max_pixels": str(MOST_PIXELS)}  # a decoder refuses a larger frame before it makes room for it
 SIZE_WITHIN = 600  # packets
 FULL_HD, MOST_THREADS = 1920 * 1088, 4
@@ -30,9 +32,10 @@ ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.
 
 
 class VideoFile:
-    def __init__(self, path: Path, colour: Colour) -> None:
-        self._path, self._unpacker = path, Unpacker(colour)
-        self._refuse_huge()
+    def __init__(self, path: Path, colour: Colour, unwrap: Callable[[], io.RawIOBase] | None = None) -> None:
+        """`unwrap` opens the video where the file only wraps it."""
+        self._path, self._unpacker, self._unwrap = path, Unpacker(colour), unwrap
+        self._refuse_huge_or_still()
         with self._open() as container:
             stream = self._stream(container)
             self.rate = _rate(stream)
@@ -40,6 +43,8 @@ class VideoFile:
             self._size = stream.codec_context.width, stream.codec_context.height
             self._unit = float(stream.time_base or 0)
             self._seconds = _stated_seconds(container, stream)
+            # ASF gives every stream the length of the longest, and the sound may go on after the picture.
+            self._shared_length = container.format.name == "asf"
             # AVI stamps frames in the order of decoding. With B-frames, each takes the next stamp as it comes out.
             self._stamped = not (container.format.name == "avi" and stream.codec_context.has_b_frames)
         self.expected = round(self._seconds * self.rate) or None
@@ -51,6 +56,7 @@ class VideoFile:
         time = -1 / self.rate
         self._waiting: list[float] = []  # stamps of the packets that have given no frame yet
         self._first, self._last = float("inf"), float("-inf")
+        self._others_last = float("-inf")
         with self._open() as container:
             stream = self._stream(container)
             for frame in self._decoded(container, stream):
@@ -69,7 +75,7 @@ class VideoFile:
         if not self.frames:
             raise InputError(f"No frame of {self._path} can be decoded. Copy it again or, if over 8K, scale it down.")
         self.frames, self.damaged = self.frames + len(self._waiting), self.damaged + len(self._waiting)
-        short = self._seconds > max(self._last - self._first, 0) + SHORT_BY_SECONDS
+        short = self._seconds > max(max(self._last, self._others_last) - self._first, 0) + SHORT_BY_SECONDS
         self.broken |= short or (self._stamped and bool(self._waiting))
 
     def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
@@ -78,8 +84,11 @@ class VideoFile:
         if codec.width * codec.height <= FULL_HD:  # the core is as slow as decoding, and needs a processor to itself
             codec.thread_count = min(max(len(os.sched_getaffinity(0)) - 1, 1), MOST_THREADS)
         try:
-            for packet in container.demux(stream):
-                if not packet.size:
+            for packet in container.demux() if self._shared_length else container.demux(stream):
+                if packet.stream_index != stream.index and packet.pts is not None:
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._others_last = max(self._others_last, end)
+                if packet.stream_index != stream.index or not packet.size:
                     continue
                 if (ticks := packet.pts if self._stamped and packet.pts is not None else packet.dts) is not None:
                     self._expect(packet, ticks)
@@ -116,11 +125,11 @@ class VideoFile:
         # Some recorders send each field as a packet, so only a gap in time proves a loss.
         return lost if first or restarted else min(lost, max(round(step * self.rate) - 1, 0))
 
-    def _refuse_huge(self) -> None:
+    def _refuse_huge_or_still(self) -> None:
         """FFmpeg decodes frames as it opens a file, and PyAV 17 crashes on MPEG-PS if given options for that."""
         with self._open(codec_whitelist="none") as container:
             stream = self._stream(container)
-            stream.codec_context.options = dict(BOUNDED)
+            stream.codec_context.options, container_is_bare = dict(BOUNDED), container.format.name == BARE_JPEGS
             with suppress(av.FFmpegError):
                 for packet in islice(container.demux(stream), SIZE_WITHIN):
                     with suppress(av.FFmpegError):
@@ -128,13 +137,19 @@ class VideoFile:
                     if stream.codec_context.width:
                         break
             self._stream(container)
+        if container_is_bare:
+            with self._open(codec_whitelist="none") as container:
+                if sum(packet.size > 0 for packet in islice(container.demux(), 2)) < 2:
+                    raise InputError(f"{self._path} is not a video. Give a video file or a folder of frames.")
 
     def _open(self, **options: str) -> InputContainer:
         if self._path.is_file() and not self._path.stat().st_size:
             raise InputError(f"{self._path} is empty. Copy the recording again.")
         try:
             options["protocol_whitelist"] = "file"
-            return av.open(f"file:{self._path}", container_options=options, **ANY_TITLE)
+            return av.open(
+                self._unwrap() if self._unwrap else f"file:{self._path}", "r", container_options=options, **ANY_TITLE
+            )
         except OSError as error:
             raise InputError(f"Cannot read {self._path}: {error.strerror}.") from error
         except av.FFmpegError as error:
@@ -145,10 +160,11 @@ class VideoFile:
     def _stream(self, container: InputContainer) -> av.VideoStream:
         name = container.format.name
         streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
-        if not streams or name in NOT_RECORDINGS or name.startswith("image2") or name.endswith("_pipe"):
+        pictures = name.startswith("image2") or (name.endswith("_pipe") and name != BARE_JPEGS)
+        if not streams or name in NOT_RECORDINGS or pictures:
             raise InputError(f"{self._path} is not a video. Give a video file or a folder of frames.")
-        # Some recorders put a thumbnail first, as a track of one frame.
-        stream = min(streams, key=lambda s: 1 in (s.frames, round(_stated_seconds(container, s) * _rate(s))))
+        # Some recorders add thumbnails, a cover or a small preview as tracks of their own.
+        stream = max(streams, key=lambda stream: _pixels_in_all(container, stream))
         if stream.codec_context is None:
             raise InputError(f"{self._path} has a codec that cannot be decoded. Convert it to H.264.")
         if stream.codec_context.width * stream.codec_context.height > MOST_PIXELS:
@@ -160,6 +176,11 @@ def _rate(stream: av.VideoStream) -> float:
     """For a variable rate, FFmpeg may guess that of the container's clock."""
     rates = stream.guessed_rate, stream.average_rate
     return next((float(rate) for rate in rates if rate and rate <= MOST_RATE), FALLBACK_RATE)
+
+
+def _pixels_in_all(container: InputContainer, stream: av.VideoStream) -> float:
+    codec, frames = stream.codec_context, stream.frames or _stated_seconds(container, stream) * _rate(stream)
+    return max(frames, 1) * max(codec.width * codec.height, 1) if codec else 0
 
 
 def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:

@@ -1,7 +1,9 @@
 """A recording as numbered frames, whether it is a video file or a folder of images."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import Protocol
 
 from edge_app.common.errors import InputError
@@ -10,6 +12,7 @@ from edge_app.video.camera import Camera, CaptureSettings, is_live
 from edge_app.video.file import VideoFile
 from edge_app.video.folder import FrameFolder
 from edge_app.video.live import LiveRecording
+from edge_app.video.parts import RecordingInParts
 
 DEFAULT_CAPTURE = CaptureSettings()
 
@@ -34,11 +37,28 @@ def open_recording(path: Path, rate: float | None = None, capture: CaptureSettin
         return FrameFolder(path, rate)
     if rate is not None:
         raise InputError(f"{path} is a video and has its own frame rate. Leave out --fps, which is for folders.")
+    if _is_dicom(path):
+        from edge_app.video.dicom import open_dicom  # pydicom takes a quarter of a second to import
+
+        return open_dicom(path, capture)
     return VideoFile(path, capture)
 
 
-def open_source(source: str, rate: float | None, capture: CaptureSettings) -> Recording:
-    """A recording, or one connection to a live source."""
-    if is_live(source):
-        return LiveRecording(Camera(source, capture), capture.rate)
-    return open_recording(Path(source), rate, capture)
+def open_source(
+    sources: Sequence[str], rate: float | None, capture: CaptureSettings, stop: Event | None = None
+) -> Recording:
+    """A recording, in one part or several, or one connection to a live source. Setting `stop` ends the latter."""
+    if len(sources) == 1 and is_live(sources[0]):
+        return LiveRecording(Camera(sources[0], capture), capture.rate, stop or Event())
+    if any(map(is_live, sources)):
+        raise InputError("A live source cannot be a part of a recording. Give it alone.")
+    if len({Path(source).resolve() for source in sources}) < len(sources):
+        raise InputError("A part of the recording is given twice. Give each once, in order.")
+    parts = [open_recording(Path(source), rate, capture) for source in sources]
+    return parts[0] if len(parts) == 1 else RecordingInParts(parts)
+
+
+def _is_dicom(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:  # what cannot be read is reported as it is opened for video
+        return file.read(132)[128:] == b"DICM"
+    return False

@@ -4,8 +4,8 @@ import pytest
 
 from edge_app.common.palette import colour_of
 from edge_app.frames.box import Box
-from edge_app.overlay.memory import Memory
 from edge_app.overlay.card import card_for
+from edge_app.overlay.memory import Memory
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import LARGE, STANDARD, Handover, Scene
 from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted, Suggested

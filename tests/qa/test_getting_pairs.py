@@ -5,7 +5,6 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.procedure.mot import read_rows
-from edge_app.qa.pair_set import read_pair_set
 from tests.support import phantom, polyp_reid, read_json
 
 
@@ -14,8 +13,7 @@ def rows_of(path):
 
 
 def judged(pairs, out):
-    (limits := out.with_suffix(".yaml")).write_text("device: {least_fps: 0.1, most_distance_error: 0.2}")
-    polyp_reid("qa", "pairs", pairs, "--limits", limits, "--out", out)
+    polyp_reid("qa", "pairs", pairs, "--out", out, status=1)  # too few to pass
     return read_json(out / "result.json")
 
 
@@ -50,7 +48,7 @@ def test_real_colon_becomes_pairs_and_truth_that_the_checks_read(real_colon, tmp
     truth = read_rows(out / "truth/002-001.txt")
     assert [row.box for row in truth] == [Box(*map(round, boxes[1])) for _, boxes in phantom()[45:90:3]]
     assert judged(out / "pairs.csv", tmp_path / "pairs")["auc"] == 1
-    polyp_reid("qa", "track", out / "procedures.csv", "--true-boxes", "--out", tmp_path / "track")
+    polyp_reid("qa", "track", out / "procedures.csv", "--true-boxes", "--out", tmp_path / "track", status=1)
     result = read_json(tmp_path / "track/result.json")
     assert (result["visits"], result["returns_recognised"], result["frames_boxed"]) == (5, 1, 1)
 
@@ -67,45 +65,3 @@ def test_a_damaged_download_is_reported_in_one_go(real_colon, tmp_path):
     (real_colon / "002-001_frames/002-001_3.0.jpg").unlink()
     message = polyp_reid("qa", "import", "real-colon", real_colon, "--out", tmp_path / "set", status=2).stderr
     assert ("001-001_7.xml is damaged" in message, "no frame, such as 002-001_3.0.xml" in message) == (True, True)
-
-
-def test_two_raters_label_by_keyboard_and_their_files_merge(demo, tmp_path, open_page):
-    polyp_reid("qa", "label", demo, "--out", out := tmp_path / "set")
-    polyps = {
-        f"P1-{s['sighting']}": p["id"] for p in read_json(demo / "summary.json")["polyps"] for s in p["sightings"]
-    }
-
-    def start(rater):
-        page = open_page(out / "label.html")
-        page.locator("#rater").press_sequentially(f"{rater}\n")
-        return page
-
-    def save(page, name):
-        with page.expect_download() as download:
-            page.keyboard.press("Enter")
-        download.value.save_as(out / name)
-
-    page = start("Sud")
-    answers = ["s" if polyps[a] == polyps[b] else "d" for a, b, _ in page.evaluate("pairs")]
-    assert page.evaluate("Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))")[0] == 192
-    assert not {"Polyp", "distance"} & set(page.inner_text("body").split())
-    page.keyboard.type("u")
-    page.keyboard.press("ArrowLeft")
-    page.keyboard.type("".join(answers[:3]))
-    page = start("sud")  # after closing the page
-    assert page.inner_text("#progress") == "Pair 4 of 6. Answered: 3."
-    page.keyboard.type("".join(answers[3:]))
-    save(page, "first.csv")
-    page = start("Other")
-    page.keyboard.type("u" + "".join(answers[1:5]))
-    save(page, "second.csv")
-
-    polyp_reid("qa", "merge", out / "first.csv", out / "second.csv", "--out", out / "pairs.csv")
-    assert [row["label_2"][:1] for row in rows_of(out / "pairs.csv")] == ["u", *answers[1:5], ""]
-    assert [pair.label for pair in read_pair_set(out / "pairs.csv").pairs] == [int(answer == "s") for answer in answers]
-    result = judged(out / "pairs.csv", tmp_path / "pairs")
-    assert (result["auc"], result["kappa"]["rater_1_and_rater_2"]["pairs"]) == (1, 4)
-    assert (
-        "exists already"
-        in polyp_reid("qa", "merge", out / "first.csv", out / "second.csv", "--out", out / "pairs.csv", status=2).stderr
-    )

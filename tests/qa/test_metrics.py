@@ -6,9 +6,9 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_
 from edge_app.common.machine import power_mode
 from edge_app.common.settings import read_settings
 from edge_app.qa.bootstrap import Bootstrap
+from edge_app.qa.limits import Limits
 from edge_app.qa.metrics import Ranking, kappa
 from edge_app.qa.pair_set import Pair
-from edge_app.qa.verdict import Limits
 from tests.support import ROOT
 
 
@@ -47,7 +47,9 @@ def test_the_interval_covers_the_true_auc_about_95_times_in_100(procedures, acro
     rng, spread, covered = np.random.default_rng(0), 0.6, []
     labels, own = (np.arange(444) // procedures % 2).astype(float), np.arange(444) % procedures
     other = np.where(across & (labels == 0), (own + rng.integers(1, procedures, 444)) % procedures, own)
-    bootstrap = Bootstrap([Pair("", "", 0, None, False, f"p{a}", f"p{b}") for a, b in zip(own, other, strict=True)])
+    bootstrap = Bootstrap.of_pairs(
+        [Pair("", "", 0, None, False, f"p{a}", f"p{b}") for a, b in zip(own, other, strict=True)]
+    )
     for _ in range(300):
         shifts = rng.normal(0, spread, (2, procedures))[labels.astype(int)]
         shift = (shifts[np.arange(444), own] + shifts[np.arange(444), other]) / np.where(own == other, 2, 2**0.5)
@@ -58,13 +60,13 @@ def test_the_interval_covers_the_true_auc_about_95_times_in_100(procedures, acro
 
 
 def test_no_errors_in_a_few_pairs_is_not_certainty():
-    bootstrap = Bootstrap([Pair(f"a{n}", f"b{n}", 0) for n in range(20)])
+    bootstrap = Bootstrap.of_pairs([Pair(f"a{n}", f"b{n}", 0) for n in range(20)])
     figure = bootstrap.share(np.zeros(20), np.ones(20, bool))
     assert list(figure.values()) == pytest.approx([0, *binomtest(0, 20).proportion_ci()])
 
 
 def test_without_procedures_segments_that_are_one_polyp_are_resampled_together():
-    bootstrap = Bootstrap([Pair("a", "b", 1), Pair("b", "c", 1), Pair("c", "d", 0)])
+    bootstrap = Bootstrap.of_pairs([Pair("a", "b", 1), Pair("b", "c", 1), Pair("c", "d", 0)])
     assert (bootstrap.unit, bootstrap.units) == ("polyps", 2)
 
 

@@ -18,10 +18,9 @@ SEGMENTS = {"007": (1, range(50, 80, 6)), "=1+1": (1, range(290, 320, 6)), "<b>"
 PAIRS = "segment_a,segment_b,label\n<b>,007,0\n007,=1+1,1\n"
 
 
-def scored(folder, pairs=PAIRS, *options, status=0, out="out", **more):
+def scored(folder, pairs=PAIRS, *options, status=1, out="out", **more):
     (folder / "pairs.csv").write_text(pairs)
-    # Speed lives in benchmarks, and two pairs cannot show how far INT8 is from FP32.
-    (folder / "limits.yaml").write_text("device: {least_fps: 0.1, most_distance_error: 0.2}")
+    (folder / "limits.yaml").write_text("device: {least_fps: 0.1}")  # speed lives in benchmarks
     arguments = folder / "pairs.csv", "--limits", folder / "limits.yaml", "--out", folder / out, *options
     done = polyp_reid("qa", "pairs", *arguments, status=status, **more)
     if status == 2:
@@ -31,7 +30,9 @@ def scored(folder, pairs=PAIRS, *options, status=0, out="out", **more):
 
 
 def failed(result):
-    return {c["name"] for verdict in result["verdicts"].values() for c in verdict["criteria"] if not c["passed"]}
+    return {
+        c["name"] for verdict in result["verdicts"].values() for c in verdict["criteria"] if c["verdict"] == "failed"
+    }
 
 
 def write_segments(folder, video=None):
@@ -62,10 +63,11 @@ def test_scores_follow_the_pairs_and_names_stay_text(tmp_path, recording, in_vid
 
 def test_one_class_cannot_pass_and_the_page_shows_false_matches_with_their_names_as_text(tmp_path, open_page):
     write_segments(tmp_path)
-    result = scored(tmp_path, "segment_a,segment_b,label\n<b>,<b>,0\n", status=1)[1]
-    assert (result["auc"], failed(result)) == (None, {"auc", "auc_lost", "false_same", "true_same"})
+    result = scored(tmp_path, "segment_a,segment_b,label\n<b>,<b>,0\n")[1]
+    assert (result["auc"], result["passed"], failed(result)) == (None, False, {"false_same"})
+    assert "no pair uses: 2, such as '007' in row 2" in result["notices"][0]
     cases = ElementTree.parse(tmp_path / "out/junit.xml").findall("testsuite/testcase")
-    assert {case.get("name") for case in cases if case.find("failure") is not None} == failed(result)
+    assert {case.get("name") for case in cases if case.find("failure[@type='failed']") is not None} == failed(result)
     page = open_page(tmp_path / "out/report.html")
     assert page.locator("h1").inner_text().endswith("FAILED")
     assert page.locator(".errors figcaption").inner_text().startswith("<b> and <b>")
@@ -79,7 +81,10 @@ def test_the_page_has_the_verdict_first_and_prints(tmp_path, open_page):
     assert (rows[3][2], result["unsure_pairs"], result["kappa"]["rater_1_and_rater_2"]["value"]) == ("unsure", 1, 1)
     assert len(result["comparisons"]) == 7
     page = open_page(tmp_path / "out/report.html")
-    assert page.locator("h2").all_inner_texts()[:2] == ["The device: passed", "The model: passed"]
+    assert page.locator("h2").all_inner_texts()[:2] == ["The device: not enough data", "The model: not enough data"]
+    assert "it needs about 190 more different pairs" in page.locator(".verdict").last.inner_text()
+    signed = page.locator(".signed").inner_text()
+    assert ("The model: not enough data" in signed, "bundle that comes with polyp-reid" in signed) == (True, True)
     assert (page.locator("svg polyline").count(), page.locator("svg .threshold").count()) == (4, 2)
     for text in (
         "This set is small",
@@ -105,8 +110,11 @@ def test_always_undecided_fails_and_against_lists_what_changed(tmp_path, bundle_
     write_segments(tmp_path)
     scored(tmp_path)
     with_changed_manifest(bundle_copy, lambda manifest: manifest["scores"].update(same=999, look=999))
-    _, result = scored(tmp_path, PAIRS, "--bundle", bundle_copy, "--against", tmp_path / "out", status=1, out="later")
-    assert (failed(result), result["comparisons"]["earlier"]["auc_lead"]["value"]) == ({"true_same"}, 0)
+    _, result = scored(tmp_path, PAIRS, "--bundle", bundle_copy, "--against", tmp_path / "out", out="later")
+    assert result["comparisons"]["earlier"]["auc_lead"]["value"] == 0
+    assert failed(scored(tmp_path, PAIRS + 40 * "007,=1+1,1\n", "--bundle", bundle_copy, out="many")[1]) == {
+        "true_same"
+    }
     changed = {"segment_a": "007", "segment_b": "=1+1", "label": 1, "earlier": "same", "now": "undecided"}
     assert result["comparisons"]["earlier"]["changed"] == [changed]
     assert "lacks the pair" in scored(
@@ -133,8 +141,9 @@ def test_scrambled_weights_fail_both_verdicts(tmp_path, bundle_copy, graphs):
                 tensor.CopyFrom(onnx.numpy_helper.from_array(np.random.default_rng(0).permuted(weights), tensor.name))
         onnx.save(model, path)
     with_changed_manifest(bundle_copy, len)
-    verdicts = scored(tmp_path, PAIRS, "--bundle", bundle_copy, status=1)[1]["verdicts"]
-    assert [verdict["passed"] for verdict in verdicts.values()] == [False, False]
+    many = PAIRS + 40 * PAIRS.partition("\n")[2]
+    verdicts = scored(tmp_path, many, "--bundle", bundle_copy)[1]["verdicts"]
+    assert [verdict["verdict"] for verdict in verdicts.values()] == ["failed", "failed"]
 
 
 @pytest.mark.skipif(not find_spec("tensorrt_rtx"), reason="needs tensorrt-rtx, which is for x86-64 only")
@@ -166,8 +175,7 @@ def test_a_workbook_of_stretches_in_frames_and_times(tmp_path, recording):
     ):
         sheet.append(row)
     book.save(tmp_path / "pairs.xlsx")
-    (tmp_path / "limits.yaml").write_text("device: {least_fps: 0.1, most_distance_error: 0.2}")
-    polyp_reid("qa", "pairs", tmp_path / "pairs.xlsx", "--limits", tmp_path / "limits.yaml", "--out", tmp_path)
+    polyp_reid("qa", "pairs", tmp_path / "pairs.xlsx", "--out", tmp_path, status=1)
     rows = list(csv.reader((tmp_path / "scores.csv").read_text().splitlines()))[1:]
     assert [row[:3] + row[4:5] for row in rows] == [
         ["007", "b", "1", "same"],
@@ -215,3 +223,34 @@ def test_all_problems_in_tables_and_pictures_come_at_once_with_their_rows(tmp_pa
     ):
         assert problem in message
     assert not (tmp_path / "out").exists()
+
+
+def many_procedures(rows):
+    """The same few pairs, as if each came from ten procedures."""
+    lines = (
+        f"{a},{b},{label},P{n % 10},P{(n + apart) % 10},{kind}\n"
+        for a, b, label, apart, kind, count in rows
+        for n in range(count)
+    )
+    return "segment_a,segment_b,label,procedure,procedure_b,kind\n" + "".join(lines)
+
+
+def test_a_set_of_the_published_size_can_pass_and_staffs_pairs_are_kept_apart(tmp_path):
+    write_segments(tmp_path)
+    pairs = many_procedures(
+        [("007", "=1+1", 1, 0, "", 198), ("<b>", "007", 0, 0, "", 246), ("<b>", "<b>", 0, 0, "staff", 20)]
+    )
+    rows, result = scored(tmp_path, pairs, status=0)
+    assert (result["passed"], result["auc"], len(rows)) == (True, 1, 465)
+    assert (result["by_kind"]["staff"]["false_same"]["value"], result["by_kind"]["within"]["different_pairs"]) == (
+        1,
+        246,
+    )
+
+
+def test_easy_pairs_across_procedures_do_not_hide_false_matches_within_them(tmp_path):
+    write_segments(tmp_path)
+    pairs = many_procedures(
+        [("007", "=1+1", 1, 0, "", 20), ("<b>", "007", 0, 1, "", 3000), ("<b>", "<b>", 0, 0, "", 10)]
+    )
+    assert failed(scored(tmp_path, pairs)[1]) == {"false_same_within"}

@@ -6,7 +6,7 @@ import pytest
 
 from edge_app.frames.box import Box
 from edge_app.video.source import open_recording
-from tests.support import screens, write_video
+from tests.support import write_video
 from tests.video.visits import assert_the_clean_files_polyps, run, visits
 
 RIGHT, LEFT, CENTRE = Box(190, 0, 640, 360), Box(0, 0, 450, 360), Box(120, 20, 520, 340)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from edge_app.frames.box import Box
 from edge_app.reid.matching.wide_view import WideView
 
 Note = Literal["mark", "removed", "dismiss", "clear"]
@@ -33,6 +34,8 @@ class Sighted(_OfSighting):
     companions: frozenset[int]
     # Format 1 has none of these, and had taken the clarity into the contrast.
     portrait: int | None = None  # in the record too: its best view, with the wall around it
+    portrait_box: Box | None = None  # where the polyp is in that, as shares of its sides
+    size: float | None = None  # the polyp's in that view, as a share of the scope picture's width
     clarity: float = 1.0
     wide_views: tuple[WideView, ...] = Field(default=(), repr=False)
 

@@ -79,6 +79,8 @@ class Identifier:
             clarity=appearance.clarity,
             wide_views=appearance.wide_views,
             portrait=tracklet.buffer.portrait_id,
+            portrait_box=tracklet.buffer.portrait_box,
+            size=tracklet.buffer.size,
             views=tuple(view.id or 0 for view in stored),
             view_times=tuple(view.time for view in stored),
             companions=frozenset(tracklet.companions & self.gallery.sightings.keys()),

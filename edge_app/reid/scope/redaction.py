@@ -24,7 +24,9 @@ class Redaction(NamedTuple):
         tissue = self.tissue()
         if not tissue.storable:
             return None
-        keep = tissue.clear(box, (image.shape[1], image.shape[0])) & _unlettered(self.small_print, image)
+        keep = cv2.bitwise_and(
+            tissue.clear(box, (image.shape[1], image.shape[0])), _unlettered(self.small_print, image)
+        )
         return cv2.copyTo(image, keep)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Later
 from edge_app.inference.bundle import SLOTS
 from edge_app.reid.matching.compare import Appearance
@@ -29,6 +30,8 @@ class TrackletBuffer:
     well_seen: bool = False  # one of its views was clear, lit and whole
     latest: View | None = None  # the last that was offered, kept or not
     portrait: Image | None = None  # its best view with the wall around it, until the record has that
+    portrait_box: Box | None = None  # this and `size` are as the event `Sighted` has them
+    size: float | None = None
     portrait_id: int | None = None  # of the last one that the record was given
     portrait_merit: tuple[bool, float] = (False, 0.0)  # whether it is a good view, and then how sharp and clear
 

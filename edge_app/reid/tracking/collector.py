@@ -119,6 +119,8 @@ class ViewCollector:
                 view.image = redaction.apply(pixels, picture.square(view.box, STORED_CONTEXT))
                 if view.image is not None and buffer.wants_portrait(view, found):
                     buffer.portrait = redaction.apply(portrait(), around)
+                    buffer.portrait_box = view.box.carried(around, Box(0, 0, 1, 1))
+                    buffer.size = view.box.long_side / picture.box.width
 
         return finish
 
