@@ -21,7 +21,7 @@ from edge_app.training.export import export
 from edge_app.training.loop import Schedule
 from edge_app.training.segments import read_labelled
 from edge_app.training.stills import LONG_SIDE, Still, jpeg_of, phantom_stills, still_of
-from edge_app.training.tissue.network import TissueNetwork, train_tissue
+from edge_app.training.tissue.network import TissueNetwork, normalised, train_tissue
 from edge_app.training.tissue.screens import Material, drawn_screen
 from edge_app.training.tissue.small_print import SmallPrintNetwork, train_small_print
 from edge_app.video.phantom import Phantom
@@ -68,7 +68,7 @@ def write_networks(tissue: TissueNetwork, small_print: SmallPrintNetwork, drawn_
     golden = cv2.resize(phantom, TISSUE_SIZE, interpolation=cv2.INTER_AREA)[None]
     out.mkdir(parents=True)
     write_graphs(out, {"tissue": Trained(tissue, inputs, {"screen": golden})})
-    graph = export(small_print, {"image": golden}, ["unlettered"], any_size=True)
+    graph = export(small_print, {"pixels": normalised(torch.from_numpy(golden)).numpy()}, ["unlettered"], any_size=True)
     (out / SMALL_PRINT.name).write_bytes(graph.SerializeToString())
 
 

@@ -12,7 +12,7 @@ capture:
   # The card takes its nearest mode to these. 50 and 59.94 Hz, 1080i and 4K need no other setting.
   size: [1920, 1080]
   rate: 60
-  # auto: as the source says, else limited-range BT.709 from 720 rows up and BT.601 below.
+  # auto: as the file or the card's driver says, else limited-range BT.709 from 720 rows up and BT.601 below.
   matrix: auto  # or bt601, bt709, bt2020
   range: auto  # or limited, full
 

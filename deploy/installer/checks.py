@@ -14,7 +14,9 @@ NEEDED = {
     "CUDA": ("cuda-nvcc-*", "cuda-cudart-dev-*", "cuda-driver-dev-*", "cuda-profiler-api-*"),
     "the compiler": ("g++", "python3-dev"),
     "GStreamer": ("python3-gi", "gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base", "gstreamer1.0-alsa"),
+    "the display": ("nvidia-l4t-gstreamer",),
 }
+NEEDED_ON_R36 = {"importing TensorRT": ("nvidia-l4t-dla-compiler",)}
 FREE_BYTES = 2 << 30
 UNPACKED = 4  # times a package's size
 KNOWN_PASSWORDS = ("", "nvidia", "ubuntu", "jetson", "password", "admin", "root")
@@ -50,7 +52,7 @@ def _packages(job: Installation) -> Iterator[str]:
     if not l4t or (int(l4t[1]), int(l4t[2])) < (36, 4):
         yield "This is not JetPack 6.1 or later. In an image, run NVIDIA's apply_binaries.sh first."
     there = [*job.installed_packages, *(name for name, _ in job.kit_packages.values())]
-    for purpose, patterns in NEEDED.items():
+    for purpose, patterns in (NEEDED | NEEDED_ON_R36 if l4t and l4t[1] == "36" else NEEDED).items():
         if lacking := [pattern for pattern in patterns if not any(fnmatch(name, pattern) for name in there)]:
             yield f"For {purpose}, neither the system nor the kit has {', '.join(lacking)}. Add them to the kit."
     if job.new_packages:

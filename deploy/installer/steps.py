@@ -20,8 +20,11 @@ LINKS = {
     f"{UNITS}/timers.target.wants/polyp-reid-reports.timer": f"{UNITS}/polyp-reid-reports.timer",
     f"{UNITS}/default.target": "/lib/systemd/system/multi-user.target",  # no desktop
     f"{UNITS}/systemd-timesyncd.service": "/dev/null",  # or timedatectl would refuse to set the clock
+    **{f"{UNITS}/ssh.{kind}": "/dev/null" for kind in ("service", "socket")},  # the USB console is the only way in
 }
 SITE, MOUNTS = "/etc/polyp-reid/site.csv", "/media/polyp-reid"
+USB_MODES = "/opt/nvidia/l4t-usb-device-mode/nv-l4t-usb-device-mode-config.sh"
+NO_FIRMWARE_UPDATE = "/opt/nvidia/l4t-packages/.nv-l4t-disable-boot-fw-update-in-preinstall"
 
 Steps = list[tuple[str, Callable[[], None]]]
 
@@ -65,7 +68,7 @@ class Installation:
     def steps(self) -> Steps:
         release, backend = self._release, None if self.target.live else "cpu"  # an image has no GPU
         steps: list[tuple[bool, str, Callable[[], None]]] = [
-            (bool(self.new_packages), "Install JetPack's packages", lambda: self.target.run(*self.apt())),
+            (bool(self.new_packages), "Install JetPack's packages", self._install_packages),
             (True, "Make the service's user and data folder", self._add_user),
             (True, f"Install release {self._kit.release}", release.make_venv),
             (not self.cpu_only, "Build pycuda and evdev, which takes long the first time", release.add_built),
@@ -73,7 +76,11 @@ class Installation:
             (True, "Write the config, unless the site has one", self._configure),
             (True, "Try the release", lambda: release.try_out(backend)),
             (True, "Switch to it", release.switch),
-            (True, "Install the units and rules, and turn the desktop off", self._install_system),
+            (
+                True,
+                "Install the units and rules, and turn the desktop and the ways in by network off",
+                self._install_system,
+            ),
             (_booted(self.target), "Start it", self._start),
         ]
         return [(name, step) for wanted, name, step in steps if wanted]
@@ -132,6 +139,18 @@ class Installation:
         resume = [] if options else ["sh", "-c", 'dpkg --configure -a; exec "$@"', "sh"]
         return [*resume, *install, *options, *map(self.target.inside, self.new_packages)]
 
+    def _install_packages(self) -> None:
+        """In an image, NVIDIA's packages must not look for the board whose firmware they would update."""
+        flag = self.target / NO_FIRMWARE_UPDATE
+        ours = not self.target.live and not flag.exists()
+        if ours:
+            self.target.write(NO_FIRMWARE_UPDATE, b"")
+        try:
+            self.target.run(*self.apt())
+        finally:
+            if ours:
+                flag.unlink()
+
     def _add_user(self) -> None:
         for group in GROUPS:
             self.target.run("groupadd", "--system", "--force", group)
@@ -169,6 +188,10 @@ class Installation:
             self.target.write(path, text.encode(), 0o755 if text.startswith("#!") else 0o644)
         for path, to in LINKS.items():
             self.target.link(path, to)
+        if (modes := self.target / USB_MODES).exists():
+            # Of the USB port's functions, the serial console stays.
+            text = re.sub(r"(?m)^(enable_(rndis|ecm|ncm|ecm_ncm))=1", r"\1=0", modes.read_text())
+            self.target.write(USB_MODES, text.encode(), 0o755)
         if not self.target.live:
             self.target.write("/etc/machine-id", b"")  # each device makes its own
         os.sync()

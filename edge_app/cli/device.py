@@ -1,6 +1,7 @@
 """kit, doctor, bundle, stick and set-up."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -46,15 +47,26 @@ def doctor(
     as_json: JsonOption = False,
     snapshot: Annotated[Path | None, typer.Option(metavar="FILE.jpg", help="Save the scope picture, outlined.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the sheet and a support archive.")] = None,
+    accept: Annotated[bool, typer.Option("--accept", help="Guide the installer through an acceptance too.")] = False,
+    qa: Annotated[Path | None, typer.Option(metavar="DIR", help="A result of `qa pairs`, for the sheet.")] = None,
+    support: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an archive for the makers.")] = None,
+    target: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Instead, write the target to print.")
+    ] = None,
     merge: Annotated[Path | None, typer.Option(metavar="DIR", help="Instead, tabulate the sheets in there.")] = None,
     bundle: BundleOption = None,
     backend: BackendOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Check this device, and say how to fix what is wrong. Exit status 1 if a check fails."""
+    from edge_app.common.files import make_way
+    from edge_app.device.acceptance import Installer
     from edge_app.device.doctor import examine
-    from edge_app.device.sheets import fleet, write_fleet, write_sheet
+    from edge_app.device.sheets import fleet, write_fleet, write_sheet, write_support, write_target
 
+    if target:
+        write_target(target)
+        return typer.echo(f"Print {target} in colour.")
     if merge:
         columns, rows = fleet(merge)
         if report:
@@ -63,13 +75,20 @@ def doctor(
         typer.echo(json.dumps(devices, indent=1)) if as_json else print_table(columns, rows)
         raise typer.Exit(any(device["status"] == "fail" for device in devices))
     settings = config_of(config or installed(), bundle, backend)
-    sheet = examine(settings, snapshot)
+    if support:
+        make_way(support)
+    # On standard error, which leaves standard output to --json.
+    installer = Installer(partial(typer.echo, err=True), partial(typer.confirm, default=None, err=True))
+    sheet = examine(settings, snapshot, installer if accept else None, qa)
     if as_json:
         typer.echo(sheet.model_dump_json(indent=1))
     else:
         print_table((sheet.device, "", "Found", "Fix"), [(c.name, c.status, c.found, c.fix) for c in sheet.checks])
     if report:
         typer.echo(f"Sheet and support archive: {write_sheet(sheet, settings, report)}", err=True)
+    if support:
+        write_support(sheet, settings, support)
+        typer.echo(f"Support archive: {support}", err=True)
     raise typer.Exit(sheet.status == "fail")
 
 
@@ -133,13 +152,26 @@ def enrol(
     typer.echo(f"New reports will go to {Sticks(config_of(config).data_dir).enrol(stick)}")
 
 
-@sticks.command()
-def forget(config: TowerConfig = TOWER_CONFIG) -> None:
-    """No stick receives reports any more, until it is enrolled again."""
+@sticks.command("list")
+def list_sticks(config: TowerConfig = TOWER_CONFIG) -> None:
+    """List the enrolled sticks: the name of each, where it was last mounted, and its last report."""
     from edge_app.device.sticks import Sticks
 
-    Sticks(config_of(config).data_dir).forget_all()
-    typer.echo("No stick is enrolled.")
+    enrolled = Sticks(config_of(config).data_dir).enrolled()
+    rows = [(name, one.mounted or "", max(one.given, default="none")) for name, one in enrolled.items()]
+    print_table(("Stick", "Last mounted at", "Last report"), rows)
+
+
+@sticks.command()
+def forget(
+    stick: Annotated[str | None, typer.Argument(help="Its name, or where it is mounted. Left out: all.")] = None,
+    config: TowerConfig = TOWER_CONFIG,
+) -> None:
+    """A stick receives no more reports, until it is enrolled again."""
+    from edge_app.device.sticks import Sticks
+
+    left = Sticks(config_of(config).data_dir).forget(stick)
+    typer.echo(f"Sticks that are still enrolled: {left}." if left else "No stick is enrolled.")
 
 
 @sticks.command()

@@ -70,7 +70,10 @@ def export(
 
     archive = _archive(config)
     paths = [archive.find(code) for code in codes] if codes else archive.paths()
-    typer.echo("\n".join(map(str, export(paths, [kind.value for kind in formats or Format], out))) or "No records.")
+    written, problems = export(paths, [kind.value for kind in formats or Format], out)
+    typer.echo("\n".join(map(str, written)) or "No records.")
+    if problems:
+        raise InputError(f"These are not exported:{listed(problems)}")
 
 
 @app.command()

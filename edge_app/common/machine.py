@@ -68,6 +68,13 @@ def power_mode(root: Path = Path("/")) -> str | None:
     return None
 
 
+def offline_cores(cpus: Path = Path("/sys/devices/system/cpu")) -> str:
+    """As the kernel lists them, such as 8-11. A Jetson's lower power modes switch some off."""
+    with suppress(OSError):
+        return (cpus / "offline").read_text().strip()
+    return ""
+
+
 @cache
 def boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

@@ -1,5 +1,6 @@
 """Settings that reject unknown keys, and the YAML files that hold them."""
 
+import io
 import re
 from contextlib import suppress
 from difflib import get_close_matches
@@ -10,6 +11,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from edge_app.common.errors import InputError, explain
+
+MOST_BYTES = 64 << 10
 
 
 class Settings(BaseModel):
@@ -30,6 +33,22 @@ S = TypeVar("S", bound=Settings)
 
 
 class _Loader(yaml.SafeLoader):
+    """It leaves a value as text, for its setting to read. YAML's own guesses read `yes` as 1, and 030 as 24."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)] if node.id == "mapping" else []
+        seen = set()
+        for key in keys:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         """PyYAML lets Python's own errors through, as for the date 2027-13-45. They may quote a password."""
         with suppress(ValueError, LookupError, AttributeError):
@@ -42,7 +61,11 @@ class _Loader(yaml.SafeLoader):
 def read_settings(path: Path, kind: type[S]) -> S:
     try:
         with path.open("rb") as file:
-            return kind.model_validate(yaml.load(file, _Loader) or {})
+            content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise InputError(f"{path} is over {MOST_BYTES >> 10} kB, and so is no file of settings. Give another.")
+        # As a stream, or an error would quote its line, which may hold a password.
+        return kind.model_validate(yaml.load(io.BytesIO(content), _Loader) or {})
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (yaml.YAMLError, RecursionError) as error:

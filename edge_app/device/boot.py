@@ -6,12 +6,13 @@ import shlex
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import put_in_place, write_whole
-from edge_app.common.machine import device_id, power_mode, power_modes, serial_number
+from edge_app.common.machine import device_id, in_ram, power_mode, power_modes, serial_number
 from edge_app.tower.config import Config
 from edge_app.tower.site import own_place
 from edge_app.video.camera import ADDRESS
@@ -61,10 +62,19 @@ def wanted_power_mode(config: Config, root: Path = Path("/")) -> str | None:
 def _power(config: Config, root: Path) -> None:
     modes, wanted = power_modes(root), wanted_power_mode(config, root)
     if wanted in modes and wanted != power_mode(root):
-        # Some switches need a reboot. That is declined, lest it loop, and doctor says what to do.
-        subprocess.run(["nvpmodel", "-m", str(modes[wanted])], input=b"no\n", check=False)
+        answer = b"yes\n" if _first_try(config.data_dir / f"rebooted-for-mode-{modes[wanted]}") else b"no\n"
+        subprocess.run(["nvpmodel", "-m", str(modes[wanted])], input=answer, check=False)
     if modes and shutil.which("jetson_clocks"):
         subprocess.run(["jetson_clocks"], check=False)
+
+
+def _first_try(note: Path) -> bool:
+    """Some switches of the power mode need a reboot. One is allowed only where a note can stop it from looping."""
+    with suppress(OSError):
+        if not note.exists() and not in_ram(note.parent):
+            write_whole(note, "")
+            return True
+    return False
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,6 +1,6 @@
 """What every check of `doctor` gives."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -12,7 +12,10 @@ class Check(BaseModel):
     status: Status
     found: str
     fix: str = ""
+    evidence: Any = None  # the measurements behind it. Never a picture
 
 
-def judged(name: str, good: object, found: str, fix: str, otherwise: Status = "fail") -> Check:
-    return Check(name=name, status="pass" if good else otherwise, found=found, fix="" if good else fix)
+def judged(name: str, good: object, found: str, fix: str, otherwise: Status = "fail", evidence: object = None) -> Check:
+    return Check(
+        name=name, status="pass" if good else otherwise, found=found, fix="" if good else fix, evidence=evidence
+    )

@@ -14,20 +14,20 @@ from edge_app.tower.config import Config
 from edge_app.tower.pedal import input_nodes, is_pedal
 from edge_app.tower.recorder import LEAST_FREE_BYTES
 from edge_app.tower.site import own_place
-from edge_app.video.screen import GstScreen
+from edge_app.video.screen import GstScreen, monitors
 
 ROOMY_BYTES = 2 << 30
 WARM, HOT = 80, 95  # degrees Celsius. An Orin throttles at 99
 
 
-def display(config: Config, outputs: Path = Path("/sys/class/drm")) -> Check:
+def display(config: Config) -> Check:
     if config.display == "none" or config.display_file:
         return judged("Display", False, "The config has no screen", "Set 'display: auto'.", "warn")
     try:
         GstScreen(config.display, SIZE).close()
     except ProductError as error:
         return judged("Display", False, str(error), "Run the installer again, or correct the setting.")
-    plugged = [path.parent.name for path in sorted(outputs.glob("*/status")) if path.read_text().strip() == "connected"]
+    plugged = [output.name for output in monitors()]
     fix = "Plug the monitor in and switch it on. After installing, reboot once."
     return judged("Display", plugged, ", ".join(plugged) or "No monitor", fix)
 

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from fnmatch import fnmatch
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from edge_app.common.errors import InputError
 from edge_app.common.files import make_way, write_json
+from edge_app.device.sheets import write_target
 from edge_app.inference.bundle import DEFAULT_BUNDLE, sha256
 from edge_app.record.store import VERSION
 
@@ -23,6 +25,10 @@ PROJECT = Path(__file__).parents[2]
 DEPLOY = PROJECT / "deploy"
 PINS = ("--constraint", DEPLOY / "versions.txt")
 PYTHONS, GLIBCS = {6: "3.10", 7: "3.12"}, {6: 35, 7: 39}  # by JetPack
+FOR_JETSON_UTILS = (
+    *("cmake_*", "libnvinfer-headers-dev_*", "libglew-dev_*", "libnpp-dev-*", "libsoup2.4-dev_*"),
+    *("libjson-glib-dev_*", "libgstreamer-plugins-bad1.0-dev_*", "libgstrtspserver-1.0-dev_*"),
+)
 SOURCES = ("pycuda", "evdev")  # they have no aarch64 wheels
 FOR_SOURCES = ("pip", "setuptools", "wheel", "pytools", "mako")  # to install and build with, and for pycuda to run
 
@@ -41,12 +47,15 @@ def make_kit(target: Target, packages: Path | None, out: Path, say: Callable[[st
     debs = sorted(packages.rglob("[!.]*.deb")) if packages else []
     if packages and not debs:
         raise InputError(f"{packages} holds no .deb file. The installer's guide says how to fetch JetPack's.")
+    if debs and (lacking := [name for name in FOR_JETSON_UTILS if not any(fnmatch(deb.name, name) for deb in debs)]):
+        say(f"To build jetson-utils on a device, the kit lacks {', '.join(lacking)}. The guide's command fetches them.")
     make_way(out)
     with TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
         kit = Path(scratch, "kit")
         shutil.copytree(DEPLOY, kit, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copytree(DEFAULT_BUNDLE, kit / "bundle")
         shutil.copy(PROJECT / "docs/install.md", kit)
+        write_target(kit / "target.html")
         (kit / "packages").mkdir()
         for deb in debs:
             shutil.copy(deb, kit / "packages")

@@ -2,40 +2,76 @@
 
 import io
 import json
+import platform
 import shutil
 import subprocess
+import sys
 import tarfile
+from importlib import metadata
 from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from edge_app.common.errors import InputError
-from edge_app.common.files import read_text, result_folder, write_whole
+from edge_app.common.files import make_way, read_text, result_folder, write_whole
 from edge_app.common.pages import render
 from edge_app.common.tables import write_table
 from edge_app.device.doctor import Sheet
+from edge_app.device.target import drawn_target
+from edge_app.frames.host import encode_image
 from edge_app.tower.config import Config
 from edge_app.video.camera import ADDRESS, card_of
 
 SHEET = "commissioning.json"
 JOURNAL_LINES = 2000
-OF_A_PROCEDURE = ("Event ", "Procedure ", "Recording as ", "Resuming ", "Closed ", "Deleted ")
+OF_A_PROCEDURE = ("Event ", "Procedure ", "Recording as ", "Resuming ", "Closed ", "Deleted ", "Joined ", "Tone ")
 
 
 def write_sheet(sheet: Sheet, config: Config, parent: Path) -> Path:
     """Into a folder of its own, so that one stick serves a whole fleet."""
     folder = next(path for number in count(1) if not (path := parent / f"{sheet.device}-{number}").exists())
     folder.mkdir(mode=0o750, parents=True)
-    files = {SHEET: sheet.model_dump_json(indent=1), "config.json": _settings(config), "journal.txt": _journal()}
+    write_support(sheet, config, folder / "support.tar.gz")
+    write_whole(folder / "commissioning.html", render("device/commissioning.html", sheet=sheet))
+    write_whole(folder / SHEET, sheet.model_dump_json(indent=1))
+    return folder
+
+
+def write_support(sheet: Sheet, config: Config, path: Path) -> None:
+    """With no patient data. The checks' evidence has the engines' layers, the timings and the card's formats."""
+    files = {
+        SHEET: sheet.model_dump_json(indent=1),
+        "config.json": _settings(config),
+        "versions.txt": _versions(),
+        "journal.txt": _journal(),
+    }
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         for name, text in files.items():
             (member := tarfile.TarInfo(name)).size = len(content := text.encode())
             archive.addfile(member, io.BytesIO(content))
-    write_whole(folder / "support.tar.gz", packed.getvalue())
-    write_whole(folder / "commissioning.html", render("device/commissioning.html", sheet=sheet))
-    write_whole(folder / SHEET, files[SHEET])
-    return folder
+    write_whole(path, packed.getvalue())
+
+
+def write_target(path: Path) -> None:
+    make_way(path)
+    write_whole(path, render("device/target.html", target=encode_image(drawn_target(), 98)))
+
+
+def _versions() -> str:
+    """The kernel's, the Python packages', and those of the system's packages that the tower rests on."""
+    packages = sorted(f"{found.name} {found.version}" for found in metadata.distributions())
+    system = _output("dpkg-query", "--show", "nvidia-l4t-*", "*nvinfer*", "cuda-*", "gstreamer1.0-*", "systemd")
+    return "\n".join([platform.platform(), sys.version, *packages, system])
+
+
+def _output(*command: str) -> str:
+    """Nothing, where the program is missing."""
+    return (
+        subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+        if shutil.which(command[0])
+        else ""
+    )
 
 
 def _settings(config: Config) -> str:
@@ -43,17 +79,13 @@ def _settings(config: Config) -> str:
     kind = "a stream" if ADDRESS.match(config.source) else "a file"
     hidden = {"source": config.source if card_of(config.source) else kind}
     hidden |= {} if config.display in ("auto", "none") else {"display": "a file or a pipeline"}
+    hidden |= {} if config.sound in ("auto", "none") else {"sound": "a pipeline"}
     return json.dumps(config.model_dump(mode="json") | hidden, indent=1)
 
 
 def _journal() -> str:
     """Less what happened in procedures, and when: with the day's list, a time names a patient."""
-    command = ["journalctl", "--unit=polyp-reid*", f"--lines={JOURNAL_LINES}", "--output=cat", "--no-pager"]
-    text = (
-        subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
-        if shutil.which(command[0])
-        else ""
-    )
+    text = _output("journalctl", "--unit=polyp-reid*", f"--lines={JOURNAL_LINES}", "--output=cat", "--no-pager")
     return "".join(line for line in text.splitlines(True) if not line.startswith(OF_A_PROCEDURE))
 
 

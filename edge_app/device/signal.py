@@ -9,12 +9,12 @@ import numpy as np
 
 from edge_app.common.errors import ProductError
 from edge_app.common.files import write_whole
+from edge_app.device import picture
 from edge_app.device.checks import Check, judged
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, encode_image, mask_part
-from edge_app.inference.backend import cpu_models
-from edge_app.inference.bundle import open_bundle
+from edge_app.inference.backend import Models
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
 from edge_app.reid.scope.tissue import find_tissue
@@ -38,12 +38,19 @@ def capture_modes(config: Config) -> Check:
         return judged("Capture modes", False, f"The card cannot be asked: {error.strerror}", fix)
     good = any(mode.shortfall(config.capture.size, config.capture.rate) == (0, 0) for mode in modes)
     found = ", ".join(map(str, sorted(modes, reverse=True)[:6])) or "It lists none"
-    return judged("Capture modes", good, found, "Use a USB 3 port and cable, or set capture.size and rate.", "warn")
+    return judged(
+        "Capture modes",
+        good,
+        found,
+        "Use a USB 3 port and cable, or set capture.size and rate.",
+        "warn",
+        list(map(str, modes)),
+    )
 
 
-def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
+def signal(config: Config, models: Models | None, snapshot: Path | None, need_target: bool = False) -> Iterator[Check]:
+    """Without `models` the picture cannot be looked at."""
     scope, first, frame, count = Scope(config.scope), None, None, 0
-    models = cpu_models(open_bundle(), "cpu", ("tissue",))
     try:
         with Feed(config.source, config.capture, paced=True) as feed:
             while arrival := feed.take(WATCH_SECONDS if frame else FIRST_SECONDS):
@@ -52,7 +59,9 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
                     first or (monotonic(), arrival.frame.time),
                     count + 1 + arrival.dropped,
                 )
-                scope.watch(frame, tissue := find_tissue(models.runners["tissue"], frame, scope.region(frame)))
+                if models:
+                    loaded = models.load(frame)
+                    scope.watch(loaded, tissue := find_tissue(models.runners["tissue"], loaded, scope.region(frame)))
                 if monotonic() - first[0] >= WATCH_SECONDS:
                     break
         if not frame or not first:
@@ -62,19 +71,31 @@ def signal(config: Config, snapshot: Path | None) -> Iterator[Check]:
             return
         rate, driver = (count - 1) / max(frame.time - first[1], 1e-3), feed.camera.driver if feed.camera else "a file"
         found = f"{frame.size[0]}x{frame.size[1]} at {rate:.0f} Hz, through {driver}"
-        yield judged("Signal", rate >= LEAST_RATE, found, "Use a USB 3 port and cable.", "warn")
+        colours = {
+            "matrix_and_full_range_from_driver": feed.camera and feed.camera.colour,
+            "to_rgb": _listed(frame.to_rgb),
+        }
+        yield judged("Signal", rate >= LEAST_RATE, found, "Use a USB 3 port and cable.", "warn", colours)
     except ProductError as error:
         said = str(error).replace(config.source, "The source")  # a file's name may be a patient's
         yield judged("Signal", False, said, "Correct the config.")
         return
+    if not models:
+        return
+    if snapshot:
+        write_whole(snapshot, encode_image(_outlined(frame, scope, Redaction(tissue, models.small_print))))
     sides = ", ".join(f"{side:.0f}" for side in scope.picture.box) if scope.picture else ""
     found = (
         f"Left, top, right, bottom: {sides}" + (". It does not move" if scope.frozen else "") if sides else "Not found"
     )
     fix = "Move the lit scope inside a closed fist or a phantom. Colour bars mean that the card has no signal."
     yield judged("Scope picture", scope.picture and not scope.frozen, found, fix, "warn")
-    if snapshot:
-        write_whole(snapshot, encode_image(_outlined(frame, scope, Redaction(tissue, models.small_print))))
+    yield picture.framing(models, frame, config.scope.picture)
+    yield picture.colour(models, frame, need_target)
+
+
+def _listed(matrix: np.ndarray | None) -> list[list[float]] | None:
+    return None if matrix is None else matrix.astype(float).round(3).tolist()
 
 
 def _outlined(frame: HostFrame, scope: Scope, redaction: Redaction) -> Image:

@@ -41,22 +41,22 @@ def jetson_utils() -> Check:
     return judged("jetson-utils", True, "Not installed. Cards are read through V4L2", "")
 
 
-def models(config: Config) -> Iterator[Check]:
-    with ExitStack() as stack:
-        name, fix = "Bundle", "Install it again, or run 'polyp-reid bundle rollback'."
-        try:
-            bundle = open_bundle(config.bundle_in_use)
-            yield judged(name, True, bundle.hash[:16], "")
-            name, fix = "GPU", "Run the installer again. The user has to be in the groups video and render."
-            opened = stack.enter_context(open_models(bundle, config.backend, checked=False))
-        except ProductError as error:
-            yield judged(name, False, str(error), fix)
-        else:
-            yield from _running(opened)
+def opened_models(config: Config, stack: ExitStack) -> tuple[Models | None, list[Check]]:
+    """On the configured back end, and open until `stack` closes. None if they cannot be opened."""
+    name, fix, checks, opened = "Bundle", "Install it again, or run 'polyp-reid bundle rollback'.", [], None
+    try:
+        bundle = open_bundle(config.bundle_in_use)
+        checks.append(judged(name, True, bundle.hash[:16], ""))
+        name, fix = "GPU", "Run the installer again. The user has to be in the groups video and render."
+        opened = stack.enter_context(open_models(bundle, config.backend, checked=False))
+    except ProductError as error:
+        checks.append(judged(name, False, str(error), fix))
+    else:
+        checks += _running(opened)
     versions = libraries()
     old = "tensorrt" in versions and tuple(map(int, versions["tensorrt"].split(".")[:2])) < LEAST_TENSORRT
     found = ", ".join(f"{library} {version}" for library, version in versions.items())
-    yield judged("Libraries", not old, found, "Install TensorRT 10.3 or later.")
+    return opened, [*checks, judged("Libraries", not old, found, "Install TensorRT 10.3 or later.")]
 
 
 def _running(opened: Models) -> Iterator[Check]:
@@ -68,14 +68,20 @@ def _running(opened: Models) -> Iterator[Check]:
         convolutions = [precision == "INT8" for kind, precision in layers if "conv" in kind.lower()]
         good = "INT8" in counts and sum(convolutions) >= LEAST_INT8 * len(convolutions)
         found = "Layers: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())
-        yield judged(f"Engine: {network}", good, found, "Send the support archive to the makers.", "warn")
+        yield judged(f"Engine: {network}", good, found, "Send the support archive to the makers.", "warn", layers)
     deviations = golden_deviations(opened)
     good, found = all(d <= GOLDEN_TOLERANCE for d in deviations.values()), f"At most {max(deviations.values()):.0%} off"
-    yield judged("Golden outputs", good, found, "Run 'polyp-reid build', which builds wrong engines afresh.")
+    yield judged(
+        "Golden outputs", good, found, "Run 'polyp-reid build', which builds wrong engines afresh.", evidence=deviations
+    )
     speed = drawn_speed(opened, TIMED_FRAMES)
     found = "{:.0f} frames/s at 1080p, 99th percentile {:.0f} ms".format(
         speed["fps"], speed["latency_ms"]["end to end"]["p99"]
     )
     yield judged(
-        "Latency", speed["keeps_up"], found, "See to the power mode and temperature. 'polyp-reid bench' says more."
+        "Latency",
+        speed["keeps_up"],
+        found,
+        "See to the power mode and temperature. 'polyp-reid bench' says more.",
+        evidence=speed,
     )

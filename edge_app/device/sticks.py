@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import shutil
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,10 +11,11 @@ from edge_app.common.files import sync_folder, write_whole
 from edge_app.common.machine import device_id
 from edge_app.record.archive import Archive
 from edge_app.record.export import FORMATS, export
-from edge_app.record.store import read_about
+from edge_app.record.store import read_about, read_record
 
 MOUNTS = Path("/media/polyp-reid")  # where the udev rule puts them
 KEY, KEY_BYTES = "key", 32
+NAME_LETTERS = 8
 
 
 class Enrolment(BaseModel):
@@ -45,9 +45,19 @@ class Sticks:
             )
         return _own_folder(stick)
 
-    def forget_all(self) -> None:
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
+    def enrolled(self) -> dict[str, Enrolment]:
+        """By the name that each has here."""
+        return {path.name[:NAME_LETTERS]: Enrolment.model_validate_json(path.read_bytes()) for path in self._paths()}
+
+    def forget(self, stick: str | None) -> int:
+        """That one, by its name or where it is mounted, or else all. Returns how many are still enrolled."""
+        paths = self._paths()
+        chosen = [p for p in paths if stick in (None, p.name[:NAME_LETTERS]) or p == self._enrolment(Path(stick or ""))]
+        if stick and not chosen:
+            raise InputError(f"{stick} is no enrolled stick. 'polyp-reid stick list' shows them.")
+        for path in chosen:
+            path.unlink()
+        return len(paths) - len(chosen)
 
     def deliver(self, mounts: Path) -> int:
         """Returns how many reports were copied. One that has been taken off the stick is sent again only if amended."""
@@ -64,6 +74,7 @@ class Sticks:
                 try:
                     amended = enrolment.given.get(code, changed) != changed
                     if (amended or code not in enrolment.done) and read_about(record).ending != "open":
+                        read_record(record)  # a damaged one must not cost the stick its good copies
                         _delete_copies(stick, code)
                         export([record], FORMATS, _own_folder(stick))
                         enrolment.done.add(code)
@@ -79,7 +90,7 @@ class Sticks:
     def withdraw(self, code: str) -> tuple[list[Path], int]:
         """Deletes a record's copies. Returns the sticks that this is done on, and how many others may hold some."""
         taken_off, elsewhere = [], 0
-        for path in sorted(self._folder.glob("[0-9a-f]*")):
+        for path in self._paths():
             enrolment = Enrolment.model_validate_json(path.read_bytes())
             if code not in enrolment.done:
                 continue
@@ -96,6 +107,9 @@ class Sticks:
         key = _own_folder(stick) / KEY
         path = self._path(key.read_bytes()) if key.is_file() and key.stat().st_size == KEY_BYTES else None
         return path if path and path.exists() else None
+
+    def _paths(self) -> list[Path]:
+        return sorted(self._folder.glob("[0-9a-f]*"))
 
     def _path(self, key: bytes) -> Path:
         return self._folder / hashlib.sha256(key).hexdigest()

@@ -15,7 +15,7 @@ from edge_app.frames.host import HostFrame
 from edge_app.inference.bundle import ENGINES, Bundle, Graph, Network
 from edge_app.inference.cpu import CpuRunner
 from edge_app.inference.runner import Runner
-from edge_app.inference.tissue import SMALL_PRINT
+from edge_app.inference.tissue import SmallPrint
 
 Backend = Literal["auto", "tensorrt", "cpu"]
 
@@ -29,7 +29,7 @@ class Models:
     runners: Mapping[Network, Runner]
     load: Callable[[HostFrame], Frame] = lambda frame: frame  # puts it where the runners are, in place of the last one
     timer: StageTimer = field(default_factory=StageTimer)
-    small_print: Runner = field(default_factory=lambda: CpuRunner(SMALL_PRINT))
+    small_print: SmallPrint = field(default_factory=SmallPrint)
 
 
 @contextmanager

@@ -1,12 +1,16 @@
 """The CPU back end: ONNX Runtime."""
 
 import platform
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import cv2
-import onnxruntime
+from packaging.version import Version
 
 from edge_app.common.errors import DeviceError, InputError
+from edge_app.common.machine import offline_cores
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Frame, Image, Later
 from edge_app.frames.host import HostFrame
@@ -15,8 +19,21 @@ from edge_app.inference.runner import Tensors
 AVX512_VNNI = 23  # OpenCV's number for it
 
 
-def session_options() -> onnxruntime.SessionOptions:
-    options = onnxruntime.SessionOptions()
+@cache
+def _onnxruntime() -> Any:
+    """Imported only where it runs. Before 1.24 it aborts on import on an Arm machine that has cores switched off."""
+    if platform.machine() == "aarch64" and Version(version("onnxruntime")) < Version("1.24") and offline_cores():
+        raise DeviceError(
+            f"ONNX Runtime cannot run while the cores {offline_cores()} are switched off. "
+            "Choose a power mode that has all of them, with 'sudo nvpmodel', and reboot."
+        )
+    import onnxruntime
+
+    return onnxruntime
+
+
+def session_options() -> Any:
+    options = _onnxruntime().SessionOptions()
     # The networks are too small to gain from a second thread, and decoding needs the other cores.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -28,9 +45,9 @@ def session_options() -> onnxruntime.SessionOptions:
 
 class CpuRunner:
     def __init__(self, graph: Path) -> None:
-        self.source = graph
+        self.source, options = graph, session_options()
         try:
-            self._session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
+            self._session = _onnxruntime().InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{graph} cannot be loaded; copy the bundle again from its release. {error}") from error
         self.shapes = {put.name: tuple(put.shape) for put in self._session.get_inputs()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge_app.qa.bootstrap import Bootstrap, Figure
 from edge_app.qa.embed import Embedded
-from edge_app.qa.metrics import Ranking, kappa
+from edge_app.qa.metrics import Ranking, kappa, mean
 from edge_app.qa.pair_set import Kind, Pair
 from edge_app.qa.scores import DECISIONS, Scores
 
@@ -91,6 +91,14 @@ class Analysis:
         gaps = 0 * (self._scores.distances + other.distances)
         ours, theirs = (Ranking(gaps - scores.scores, self.labels) for scores in (self._scores, other))
         return {"auc": self.auc(theirs), "auc_lead": self.bootstrap.figure(lambda w: ours.auc(w) - theirs.auc(w))}
+
+    def against_fp32(self, fp32: Scores) -> dict[str, Figure]:
+        ours = self._scores
+        opposed = (ours.decisions != fp32.decisions) & (ours.decisions != "undecided") & (fp32.decisions != "undecided")
+        return {
+            "distance_error": self.bootstrap.figure(mean(np.abs(ours.distances - fp32.distances), self.scored)),
+            "decisions_reversed": self.bootstrap.share(opposed, self.scored),
+        }
 
     def notices(self) -> list[str]:
         same, different, units, unit = (

@@ -12,42 +12,36 @@ EACH_LABEL, FEWEST_PAIRS = "pairs of the rarer label", 10
 
 
 def device_criteria(result: dict[str, Any], analysis: Analysis, limits: DeviceLimits) -> list[Criterion]:
-    fp32, scored = result["comparisons"]["fp32"], int(analysis.scored.sum())
-    rarer = min(analysis.ranking.same, analysis.ranking.different)
-
-    def resampled(figure: Figure, pairs: int) -> Figure:
-        """With so few, every resample is much the same, and the interval says nothing."""
-        enough = analysis.bootstrap.units >= FEWEST_PROCEDURES and pairs >= FEWEST_PAIRS
-        return figure if enough else Figure(value=figure["value"], low=None, high=None)
-
+    fp32, rarer = result["comparisons"]["fp32"], min(analysis.ranking.same, analysis.ranking.different)
     lead = {key: None if end is None else 0.0 - end for key, end in fp32["auc_lead"].items()}
-    lost = resampled(Figure(value=lead["value"], low=lead["high"], high=lead["low"]), rarer)
-    error, reversed_ = resampled(fp32["distance_error"], scored), fp32["decisions_reversed"]
+    lost = _resampled(Figure(value=lead["value"], low=lead["high"], high=lead["low"]), analysis, rarer)
     golden, fps = measured(result["golden_error"]), measured(result["speed"]["fps"])
     return [
         Criterion("golden_error", "Error on the bundle's golden outputs", golden, "at most", GOLDEN_TOLERANCE),
         Criterion("auc_lost", "AUC lost against FP32", lost, "at most", limits.most_auc_lost, rarer, EACH_LABEL, False),
-        Criterion(
-            "distance_error",
-            "Mean change of a distance from FP32",
-            error,
-            "at most",
-            limits.most_distance_error,
-            scored,
-            "pairs",
-            share=False,
-        ),
-        Criterion(
-            "decisions_reversed",
-            "Pairs that swap same and different",
-            reversed_,
-            "at most",
-            limits.most_decisions_reversed,
-            scored,
-            "pairs",
-        ),
+        *agreement_criteria(fp32, analysis, limits),
         Criterion("fps", "1080p frames a second, with a polyp in view", fps, "at least", limits.least_fps),
     ]
+
+
+def agreement_criteria(fp32: dict[str, Figure], analysis: Analysis, limits: DeviceLimits) -> list[Criterion]:
+    """Those that need no labels, so that drawn pairs will do. `fp32` is from `Analysis.against_fp32`."""
+    pairs, most_error, most_swapped = (
+        int(analysis.scored.sum()),
+        limits.most_distance_error,
+        limits.most_decisions_reversed,
+    )
+    error, swapped = _resampled(fp32["distance_error"], analysis, pairs), fp32["decisions_reversed"]
+    return [
+        Criterion("distance_error", "Mean change of a distance", error, "at most", most_error, pairs, "pairs", False),
+        Criterion("decisions_reversed", "Same and different swapped", swapped, "at most", most_swapped, pairs, "pairs"),
+    ]
+
+
+def _resampled(figure: Figure, analysis: Analysis, pairs: int) -> Figure:
+    """With very few pairs every resample is much the same, and the interval says nothing."""
+    enough = analysis.bootstrap.units >= FEWEST_PROCEDURES and pairs >= FEWEST_PAIRS
+    return figure if enough else Figure(value=figure["value"], low=None, high=None)
 
 
 def model_criteria(result: dict[str, Any], analysis: Analysis, limits: ModelLimits) -> list[Criterion]:

@@ -11,7 +11,6 @@ from edge_app.inference.backend import Models, golden_deviations
 from edge_app.qa.analysis import Analysis
 from edge_app.qa.embed import Embedded, Progress, embed_segments
 from edge_app.qa.limits import Limits
-from edge_app.qa.metrics import mean
 from edge_app.qa.pair_criteria import device_criteria, model_criteria
 from edge_app.qa.pair_set import Pair, PairSet
 from edge_app.qa.pairs_page import pairs_page
@@ -47,7 +46,7 @@ class PairCheck:
         analysis = Analysis(pairs, scores)
         figures = analysis.ranking_figures()
         comparisons: dict[str, dict[str, Any]] = {name: analysis.compared_with(other) for name, other in others.items()}
-        comparisons["fp32"] |= _against_fp32(analysis, scores, others["fp32"])
+        comparisons["fp32"] |= analysis.against_fp32(others["fp32"])
         if earlier:
             comparisons["earlier"]["changed"] = _changed(pairs, scores, earlier)
         if self.ablate:
@@ -93,14 +92,6 @@ def ablations(pairs: list[Pair], embedded: Embedded, whole: Analysis) -> dict[st
     early = Analysis(pairs, fused)
     others = {name: early.compared_with(score_by(method, pairs, embedded)) for name, method in ABLATIONS.items()}
     return {"embedding_alone": whole.compared_with(fused), **others}
-
-
-def _against_fp32(analysis: Analysis, ours: Scores, fp32: Scores) -> dict[str, Any]:
-    opposed = (ours.decisions != fp32.decisions) & (ours.decisions != "undecided") & (fp32.decisions != "undecided")
-    return {
-        "distance_error": analysis.bootstrap.figure(mean(np.abs(ours.distances - fp32.distances), analysis.scored)),
-        "decisions_reversed": analysis.bootstrap.share(opposed, analysis.scored),
-    }
 
 
 def _changed(pairs: list[Pair], now: Scores, earlier: Scores) -> list[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from edge_app.common.errors import InputError
@@ -56,16 +55,6 @@ class Archive:
     def delete(self, path: Path) -> None:
         path.unlink(missing_ok=True)
         path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-
-    def expired(self, days: int, now: datetime) -> list[Path]:
-        """Never a record that is open, damaged, or dated by a clock that was not set."""
-        paths = []
-        for path in self.paths():
-            with suppress(InputError):
-                about = read_about(path)
-                if about.ending != "open" and about.started and now - about.started > timedelta(days):
-                    paths.append(path)
-        return paths
 
     def _path(self, number: int) -> Path:
         return self.folder / f"R{number:05}.sqlite"

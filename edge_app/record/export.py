@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from edge_app.common.errors import InputError
 from edge_app.common.files import make_way, write_json, write_whole
 from edge_app.common.tables import write_table
 from edge_app.record.report import report
@@ -17,20 +18,27 @@ COLUMNS = (
 )
 
 
-def export(paths: list[Path], formats: Collection[str], out: Path) -> list[Path]:
-    """Each as its code, with the suffix html, json or csv."""
-    files = {(path, kind): out / f"{path.stem}.{kind}" for path in paths for kind in formats}
-    if files:
-        make_way(*files.values())
-    for (path, kind), file in files.items():
-        record = read_record(path, with_views=kind == "html")
-        if kind == "html":
-            write_whole(file, report(record))
-        elif kind == "json":
-            write_json(file, summary(record))
-        else:
-            write_table(file, COLUMNS, sighting_rows(summary(record)))
-    return list(files.values())
+def export(paths: list[Path], formats: Collection[str], out: Path) -> tuple[list[Path], list[str]]:
+    """Each as its code, with the suffix html, json or csv. Returns the files, and what is wrong with the others."""
+    files = {path: {kind: out / f"{path.stem}.{kind}" for kind in formats} for path in paths}
+    if wanted := [file for own in files.values() for file in own.values()]:
+        make_way(*wanted)
+    written, problems = list[Path](), list[str]()
+    for path, own in files.items():
+        try:
+            record = read_record(path)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        for kind, file in own.items():
+            if kind == "html":
+                write_whole(file, report(record))
+            elif kind == "json":
+                write_json(file, summary(record))
+            else:
+                write_table(file, COLUMNS, sighting_rows(summary(record)))
+        written += own.values()
+    return written, problems
 
 
 def sighting_rows(outcome: dict[str, Any]) -> list[list[object]]:

@@ -63,7 +63,7 @@ class Journal:
             self._write_part(parts, start, parts.about(start, self._about, codes))
         for start in self._files.keys() - parts.places.keys():
             archive.delete(self._files[start].path)
-            log.info("%s is joined to the record before it", self._files.pop(start).path.stem)
+            log.info("Joined %s to the record before it", self._files.pop(start).path.stem)
 
     @classmethod
     def read(cls, newest: Path) -> tuple["Journal", Record]:

@@ -2,21 +2,24 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
+from zlib import crc32
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.common.files import put_in_place
 from edge_app.common.machine import identity
 from edge_app.frames.frame import Image
 from edge_app.frames.host import encode_image
+from edge_app.record import checks
 from edge_app.reid.gallery.events import Event, Sighted
+from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.matching.wide_view import WideView
 
 FORMAT = 2  # format 1 has no wide views. Its events lack some fields, whose defaults hold for it
@@ -29,8 +32,10 @@ SCHEMA = f"""
     CREATE TABLE events (id INTEGER PRIMARY KEY, event TEXT NOT NULL);
     CREATE TABLE views (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
     {WIDE_VIEWS};
+    {checks.CHECKS};
     COMMIT;
 """
+LONGEST_SECONDS = 1e7  # a time beyond this is damage
 VERSION = version("polyp-reid")
 _events: TypeAdapter[Event] = TypeAdapter(Event)
 _wide_views = TypeAdapter(tuple[WideView, ...])
@@ -97,6 +102,7 @@ class Record:
     about: About
     events: list[Event]
     views: dict[int, bytes]
+    damaged_views: int = 0  # they are left out
 
 
 def jpegs(views: Mapping[int, Image]) -> dict[int, bytes]:
@@ -118,16 +124,29 @@ def create_record(path: Path, about: About, events: Sequence[Event] = (), views:
 def add_to_record(path: Path, about: About, events: Sequence[Event] = (), views: Mapping[int, bytes] = {}) -> None:
     """In one transaction, so that no event is ever stored without its views."""
     with _writing(path) as database, database:
-        database.executemany("INSERT INTO views VALUES (?, ?)", views.items())
-        if events:  # a procedure that was begun in format 1 may be going on
-            database.execute(WIDE_VIEWS)
-            database.execute(f"PRAGMA user_version = {FORMAT}")
-        for event in events:
-            database.execute("INSERT INTO events (event) VALUES (?)", (event.model_dump_json(exclude={"wide_views"}),))
-            if isinstance(event, Sighted):
-                described = _wide_views.dump_json(event.wide_views).decode()
-                database.execute("REPLACE INTO wide_views VALUES (?, ?)", (event.sighting, described))
-        database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (about.model_dump_json(),))
+        database.execute("BEGIN IMMEDIATE")
+        # A procedure that was begun in format 1 may be going on.
+        for statement in (WIDE_VIEWS, checks.CHECKS, f"PRAGMA user_version = {FORMAT}"):
+            database.execute(statement)
+        text = about.model_dump_json()
+        database.execute("REPLACE INTO procedure (rowid, about) VALUES (1, ?)", (text,))
+        checks.keep(database, "about", checks.of_about(text))
+        _add_events(database, events)
+        for id, jpeg in views.items():
+            database.execute("INSERT INTO views VALUES (?, ?)", (id, jpeg))
+            checks.keep(database, f"view {id}", crc32(jpeg))
+
+
+def _add_events(database: sqlite3.Connection, events: Sequence[Event]) -> None:
+    stored = database.execute("SELECT crc FROM checks WHERE name = 'events'").fetchone()
+    before = stored[0] if stored else checks.of_texts(_event_texts(database))
+    texts = [event.model_dump_json(exclude={"wide_views"}) for event in events]
+    database.executemany("INSERT INTO events (event) VALUES (?)", zip(texts))
+    checks.keep(database, "events", checks.of_texts(texts, before))
+    for sighted in (event for event in events if isinstance(event, Sighted)):
+        described = _wide_views.dump_json(sighted.wide_views).decode()
+        database.execute("REPLACE INTO wide_views VALUES (?, ?)", (sighted.sighting, described))
+        checks.keep(database, f"wide views {sighted.sighting}", checks.of_texts([described]))
 
 
 def read_about(path: Path) -> About:
@@ -138,19 +157,46 @@ def read_about(path: Path) -> About:
 def read_record(path: Path, with_views: bool = True, to_resume: bool = False) -> Record:
     """`to_resume` gives each sighting's last event its wide views."""
     with _reading(path) as database:
-        events = [_events.validate_json(text) for (text,) in database.execute("SELECT event FROM events ORDER BY id")]
+        about, texts, kept = _about(database), _event_texts(database), checks.kept(database)
+        _check(kept, "events", checks.of_texts(texts))
+        events = list(map(_events.validate_json, texts))
+        _check_replay(events)
         if to_resume and _format(database) > 1:
-            _add_wide_views(events, database)
-        return Record(
-            _about(database), events, dict(database.execute("SELECT id, jpeg FROM views") if with_views else ())
-        )
+            _add_wide_views(events, database, kept)
+        stored = dict(database.execute("SELECT id, jpeg FROM views") if with_views else ())
+        views = {id: jpeg for id, jpeg in stored.items() if kept.get(f"view {id}", crc32(jpeg)) == crc32(jpeg)}
+        return Record(about, events, views, len(stored) - len(views))
 
 
-def _add_wide_views(events: list[Event], database: sqlite3.Connection) -> None:
+def _event_texts(database: sqlite3.Connection) -> list[str]:
+    return [text for (text,) in database.execute("SELECT event FROM events ORDER BY id")]
+
+
+def _check(kept: dict[str, int], name: str, crc: int) -> None:
+    if kept.get(name, crc) != crc:
+        raise ValueError(f"the checksum of its {name} is wrong")
+
+
+def _check_replay(events: list[Event]) -> None:
+    """For a record without checksums, this finds at least the damage that would stop a reader."""
+    gallery = Gallery(events)
+    for sighting in gallery.sightings.values():
+        numbered = {sighting.polyp, sighting.possibly} - {None} <= gallery.firsts.keys()
+        if not numbered or (sighting.match and sighting.match.earlier not in gallery.sightings):
+            raise ValueError("its events do not fit together")
+    spans = (time for one in gallery.sightings.values() for time in (one.latest.start, one.latest.end))
+    if not all(abs(time) < LONGEST_SECONDS for time in (*spans, *(event.time for event in events))):
+        raise ValueError("a time is out of range")
+
+
+def _add_wide_views(events: list[Event], database: sqlite3.Connection, kept: dict[str, int]) -> None:
+    """Damaged ones are left out: without them a polyp is only harder to recognise."""
     stored = dict(database.execute("SELECT sighting, described FROM wide_views"))
     for place, event in reversed(list(enumerate(events))):
         if isinstance(event, Sighted) and (described := stored.pop(event.sighting, None)):
-            events[place] = event.model_copy(update={"wide_views": _wide_views.validate_json(described)})
+            with suppress(ValueError):
+                _check(kept, f"wide views {event.sighting}", checks.of_texts([described]))
+                events[place] = event.model_copy(update={"wide_views": _wide_views.validate_json(described)})
 
 
 def _format(database: sqlite3.Connection) -> int:
@@ -158,7 +204,9 @@ def _format(database: sqlite3.Connection) -> int:
 
 
 def _about(database: sqlite3.Connection) -> About:
-    return About.model_validate_json(database.execute("SELECT max(about) FROM procedure").fetchone()[0])
+    (text,) = database.execute("SELECT max(about) FROM procedure").fetchone()
+    _check(checks.kept(database), "about", checks.of_about(text))
+    return About.model_validate_json(text)
 
 
 def _connect(path: Path) -> closing[sqlite3.Connection]:
@@ -187,5 +235,6 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
             if (found := _format(database)) > FORMAT:
                 raise InputError(f"The record {path} has format {found}, not {FORMAT}. Update polyp-reid.")
             yield database
-    except (sqlite3.Error, ValidationError) as error:
-        raise InputError(f"{path} is damaged, or is not a record: {error}") from error
+    except (sqlite3.Error, ValueError, LookupError, TypeError, AttributeError) as error:  # damage can cause any of them
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged, or is not a record: {cause}") from error

@@ -28,7 +28,7 @@ def summary(record: Record) -> dict[str, Any]:
         "time_in": _date(about, 0),
         "time_out": None if about.ending == "open" else _date(about, about.last_inside),
         "patient_warning": warning,
-        "notices": [*filter(None, [warning]), *_notices(about, gallery)],
+        "notices": [*filter(None, [warning]), *_notices(about, gallery), *_damage(record)],
         "counts": {
             "polyps": len(polyps),
             "removed": sum(gallery.status(polyp) == "removed" for polyp in polyps),
@@ -60,6 +60,10 @@ def _notices(about: About, gallery: Gallery) -> list[str]:
         "Later sightings have no number, and are not listed.": gallery.full,
     }
     return [notice for notice, applies in said.items() if applies]
+
+
+def _damage(record: Record) -> list[str]:
+    return [f"Damaged pictures, which are left out: {record.damaged_views}."] if record.damaged_views else []
 
 
 def _patient_warning(about: About, gallery: Gallery) -> str | None:

@@ -57,7 +57,11 @@ class Config(Settings):
     @property
     def sound_sink(self) -> str | None:
         """By default there is sound only where the device's own display is used, since it comes from that monitor."""
-        return None if self.sound == "none" or (self.sound == "auto" and self.display != "auto") else self.sound
+        return (
+            None
+            if self.sound in ("none", "off", "false", "no") or (self.sound == "auto" and self.display != "auto")
+            else self.sound
+        )
 
     @property
     def display_file(self) -> Path | None:

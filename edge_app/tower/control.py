@@ -10,7 +10,7 @@ from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 from threading import Event, Thread
 from typing import Any
 
-from edge_app.common.errors import DeviceError
+from edge_app.common.errors import DeviceError, InputError
 
 TIMEOUT_SECONDS, PAUSE_SECONDS = 5.0, 15.0
 LONGEST_REQUEST = 1024
@@ -45,12 +45,16 @@ def listening(path: Path, answer: Callable[[bytes, Event], Message]) -> Iterator
             finally:
                 over.set()
 
-    if path.is_socket():  # left by a crash
-        path.unlink()
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as channel, _address(path) as address:
+            if not channel.connect_ex(address):
+                raise InputError(f"Another service answers at {path}. Stop it, or set another control_socket.")
+        path.unlink()  # left by a crash
     with _address(path) as address:
         server = ThreadingUnixStreamServer(address, Handler)
     server.daemon_threads = True
     path.chmod(0o660)
+    own = path.stat()
     Thread(target=server.serve_forever, args=(0.2,), name="control", daemon=True).start()
     try:
         yield
@@ -58,7 +62,8 @@ def listening(path: Path, answer: Callable[[bytes, Event], Message]) -> Iterator
         server.shutdown()
         server.server_close()
         with suppress(OSError):
-            path.unlink()
+            if os.path.samestat(path.stat(), own):
+                path.unlink()
 
 
 def ask(path: Path, request: Message) -> Message:

@@ -2,10 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from time import monotonic
@@ -13,20 +10,19 @@ from typing import NamedTuple
 
 import av
 
-from edge_app.common.errors import DeviceError
+from edge_app.common.errors import DeviceError, ProductError
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import LAYOUTS, SIZE, Scene
 from edge_app.reid.result import FrameResult
 from edge_app.tower.config import Config
+from edge_app.tower.film import Film
 from edge_app.tower.health import Health
 from edge_app.video.screen import GstScreen
-from edge_app.video.writer import video_writer
 
 log = logging.getLogger(__name__)
 IDLE_SECONDS = 0.1
 RETRY_SECONDS, HUNG_SECONDS, GIVE_UP_SECONDS = 2.0, 3.0, 10.0
 BACKLOG = 8  # pictures. Beyond it scenes keep their events, but not their pixels
-FILM_RATE = 30
 
 
 class Queued(NamedTuple):
@@ -44,8 +40,7 @@ class Display:
         self._screen = GstScreen(config.display, SIZE) if wanted and not self._file else None
         self._renderer, self._failed = Renderer(layout), -RETRY_SECONDS
         self._queue: Queue[Queued | None] = Queue(BACKLOG if lossless else 0)
-        self._stack = ExitStack()
-        self._film = self._file and self._stack.enter_context(video_writer(_unused(self._file), SIZE, FILM_RATE, True))
+        self._film = Film(self._file) if self._file else None
         self._turned = monotonic()  # when its thread last came round
         self._thread = Thread(target=self._work, name="display", daemon=True)
 
@@ -94,32 +89,25 @@ class Display:
     def _draw(self, queued: Queued) -> None:
         if self.stage:
             self._renderer.follow(queued.scene)
-        if self._film and queued.time is not None:
-            self._film(self._renderer.draw(queued.scene), queued.time)
-        elif self._screen and queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
-            self._screen.show(self._renderer.draw(queued.scene))
+        if self.stage and queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
+            image = self._renderer.draw(queued.scene)
+            if self._film:
+                self._film.write(image, queued.time)
+            elif self._screen:
+                self._screen.show(image)
             if monotonic() - self._failed >= 2 * RETRY_SECONDS:
                 self._health.report("display", None)
         if queued.arrived is not None and queued.time is not None:
             self._health.frame_shown(queued.arrived)
 
     def _close(self) -> None:
-        with self._stack:
-            if self._screen:
-                self._screen.close()
+        if output := self._film or self._screen:
+            output.close()
 
     def _guarded(self, work: Callable[[], None]) -> None:
         """A display that fails does not stop the record."""
         try:
             work()
-        except (DeviceError, OSError, av.FFmpegError) as error:
-            self._failed, self._film = monotonic(), None
+        except (ProductError, OSError, av.FFmpegError) as error:
+            self._failed = monotonic()
             self._health.report("display", f"The display has failed: {getattr(error, 'strerror', error)}")
-
-
-def _unused(path: Path) -> Path:
-    """A service that restarts must not write over its last film."""
-    names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
-    unused = next(name for name in names if not name.exists())
-    unused.touch()  # fails here, and not at the first picture, if the folder cannot be used
-    return unused

@@ -1,7 +1,9 @@
 """One core with its clock and its journal. Until a doubt about the patient is settled, it may span two records."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from edge_app.common.errors import InputError
 from edge_app.common.machine import boot_id, uptime
 from edge_app.frames.host import decode_image
 from edge_app.inference.backend import Models
@@ -44,8 +46,11 @@ class Procedure:
         pipeline = Pipeline(models, scope, absence, Gallery(record.events))
         origin = -about.seconds - (down_for or 0.0)
         procedure = cls(pipeline, absence, origin, about, journal, 1, turns=list(beat.turns if beat else ()))
-        shown = {event.picture for event in record.events if isinstance(event, Sighted)}
-        views = {view: decode_image(jpeg) for view, jpeg in record.views.items() if view in shown}
+        shown = {event.picture or 0 for event in record.events if isinstance(event, Sighted)}
+        views = {}
+        for view in shown & record.views.keys():
+            with suppress(InputError):  # a damaged picture is no reason to lose the procedure
+                views[view] = decode_image(record.views[view])
         return procedure, FrameResult(about.seconds, events=record.events, views=views)
 
     @property

@@ -5,11 +5,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 from edge_app.common.errors import DeviceError
-from edge_app.common.files import locked
 from edge_app.common.machine import on_jetson
 from edge_app.inference.backend import open_models
 from edge_app.inference.bundle import Bundle, open_bundle
@@ -39,7 +37,6 @@ def serve(load: Callable[[], Config], stop: threading.Event) -> None:
     config, health = load(), Health()
     bundle, feed = open_bundle(config.bundle_in_use), Feed(config.source, config.capture, config.paced)
     with ExitStack() as stack:
-        _lock(config.data_dir, stack)
         recorder = stack.enter_context(Recorder(config.data_dir, config.retention_days, health))
         screen = stack.enter_context(ExitStack())
         display = screen.enter_context(Display(config, health, feed.lossless))
@@ -92,13 +89,6 @@ def _die(failure: threading.ExceptHookArgs) -> None:
     """Without its display thread, say, the service would show an old picture as live. systemd starts a whole one."""
     log.error("A part of the service has failed", exc_info=failure.exc_value)
     os._exit(DeviceError.exit_status)
-
-
-def _lock(data_dir: Path, stack: ExitStack) -> None:
-    """A second service would take over the first one's open record."""
-    with suppress(OSError):  # a disk that cannot be used is a fault to show, not a reason to stay dark
-        data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
-        stack.enter_context(locked(data_dir, f"Another service is using {data_dir}. Stop it, or set another data_dir."))
 
 
 def log_to_journal() -> None:

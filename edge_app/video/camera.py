@@ -15,8 +15,9 @@ from edge_app.frames.host import HostFrame
 from edge_app.video.card import card_frames
 from edge_app.video.file import ANY_TITLE, BOUNDED
 from edge_app.video.jetson import jetson_frames
-from edge_app.video.planes import Colour, Unpacker
+from edge_app.video.planes import FULL_RANGE, LIMITED_RANGE, TAGS, Colour, Unpacker
 from edge_app.video.signal import SignalError
+from edge_app.video.v4l2 import card_colour
 
 ADDRESS = re.compile(r"(?!file:)[a-z][a-z0-9+]*://", re.IGNORECASE)
 CARD = re.compile(r"video[0-9]+|.*-video-index[0-9]+")
@@ -52,6 +53,7 @@ class Camera:
         installed = self._card and on_jetson() and find_spec("jetson_utils_python")
         self._drivers = list(DRIVERS) if installed else ["ffmpeg"]  # in the order of trying
         self.driver = self._drivers[0]
+        self.colour: tuple[str, bool] | None = None  # a card's matrix, and whether it has the full range
 
     def frames(self) -> Generator[HostFrame, None, None]:
         """One connection's. Time goes on from the last connection's, gap included. Raises SignalError."""
@@ -73,7 +75,13 @@ class Camera:
             self.driver = self._drivers[0]
             try:
                 for frame in DRIVERS[self.driver](device, self._settings.size, self._settings.rate):
-                    given = True
+                    if not given:
+                        self.colour, given = _drivers_colour(device), True
+                    # Neither driver passes on what the card says of its colours. JPEG has its own.
+                    if self.colour and frame.colorspace not in TAGS:
+                        matrix, full = self.colour
+                        frame.colorspace = next(tag for tag, name in TAGS.items() if name == matrix)
+                        frame.color_range = FULL_RANGE if full else LIMITED_RANGE
                     yield frame
             except (av.FFmpegError, OSError, SignalError):
                 if given or not untried:
@@ -94,6 +102,12 @@ class Camera:
             for packet in container.demux(stream):
                 with suppress(av.FFmpegError):  # one damaged frame is no reason to lose the connection
                     yield from (frame for frame in stream.decode(packet) if not frame.is_corrupt)
+
+
+def _drivers_colour(card: Path) -> tuple[str, bool] | None:
+    with suppress(OSError):
+        return card_colour(card)
+    return None
 
 
 def _lasting_name(card: Path) -> Path:

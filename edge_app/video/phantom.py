@@ -52,7 +52,10 @@ class Phantom:
     def frames(self, every: int = 1) -> Iterator[tuple[Image, dict[int, Box]]]:
         """The tower's screen along the route, each time with the boxes of the polyps that are mostly in view."""
         for index in range(0, round(ROUTE[-1, 0] * RATE), every):
-            yield self._view(*(float(np.interp(index / RATE, ROUTE[:, 0], column)) for column in ROUTE.T[1:]))
+            yield self.frame(index)
+
+    def frame(self, index: int) -> tuple[Image, dict[int, Box]]:
+        return self._view(*(float(np.interp(index / RATE, ROUTE[:, 0], column)) for column in ROUTE.T[1:]))
 
     def _view(self, x: float, y: float, roll: float, zoom: float) -> tuple[Image, dict[int, Box]]:
         camera = cv2.getRotationMatrix2D((x, y), roll, zoom)

@@ -15,7 +15,7 @@ from edge_app.frames.host import HostFrame, yuv_to_rgb
 PLANAR = {f"yuv{range_}{chroma}p" for range_ in ("", "j") for chroma in (411, 420, 422, 444)}
 WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}  # of red and blue in luma
 TAGS = {1: "bt709", 5: "bt601", 6: "bt601", 9: "bt2020", 10: "bt2020"}  # FFmpeg's numbers
-FULL_RANGE = 2
+LIMITED_RANGE, FULL_RANGE = 1, 2
 COMBED = 1.1
 TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _matrix = cache(yuv_to_rgb)

@@ -167,7 +167,7 @@ def test_staffs_presses_are_labelled_pairs(tower_with_presses, tmp_path):
     polyp_reid("qa", "label", "R00001", "--config", tower_with_presses, "--out", tmp_path)
     events = read_record(tower_with_presses.with_name("records") / "R00001.sqlite").events
     first, other, again = dict.fromkeys(f"P1-{event.sighting}" for event in events if event.kind == "sighted")
-    assert [tuple(row.values())[:3] for row in rows_of(tmp_path / "staff-pairs.csv")] == [
+    assert sorted(tuple(row.values())[:3] for row in rows_of(tmp_path / "staff-pairs.csv")) == [
         (first, other, "same"),
         (first, again, "different"),
     ]

@@ -42,7 +42,7 @@ def test_the_figures_equal_the_reference_tools(shared, tmp_path):
     result = read_json(tmp_path / "out/result.json")
     assert {name: result[name] for name in wanted} == wanted
     assert all(value for name, value in wanted.items() if name != "polyps_unnumbered")
-    assert (result["verdict"], "<failure" in (tmp_path / "out/junit.xml").read_text()) == ("failed", True)
+    assert (result["verdict"], "<failure" in (tmp_path / "out/junit.xml").read_text()) == ("not enough data", True)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -48,8 +48,8 @@ class Tissue:
 
 
 class SmallPrint:
-    def order(self, inputs):
-        return lambda: {"unlettered": np.ones((1, 1, 2, 2), np.float32)}
+    def unlettered(self, image):
+        return np.full(image.shape[:2], 255, np.uint8)
 
 
 class Encoder:

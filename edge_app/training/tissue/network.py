@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from edge_app.inference.tissue import MEAN, SPREAD
 from edge_app.training.backbone import Backbone, layer
 from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device
 from edge_app.training.processes import own_share
@@ -16,6 +17,11 @@ from edge_app.training.tissue.screens import Material, drawn_screen
 WIDTH, FINE_WIDTH = 48, 24
 VERDICT_WEIGHT = 0.25
 SMOOTHING = 0.004  # it keeps the logits small enough for INT8 to tell them apart near 0
+
+
+def normalised(images: Tensor) -> Tensor:
+    """Not by their mean colour, as in the other networks: a panel would change that, and colour tells a drape."""
+    return (images.float() * (1 / SPREAD) - MEAN / SPREAD).permute(0, 3, 1, 2)
 
 
 class TissueNetwork(nn.Module):
@@ -39,8 +45,7 @@ class TissueNetwork(nn.Module):
 
     def maps(self, screen: Tensor) -> tuple[Tensor, Tensor]:
         """The same, but with the verdicts of each cell of 32 pixels."""
-        # Not relative to the mean colour, as in the other networks: a panel would change it, and colour tells a drape.
-        *finer, coarse = self.backbone.maps((screen.float() * (1 / 58) - 2).permute(0, 3, 1, 2))
+        *finer, coarse = self.backbone.maps(normalised(screen))
         features = self.coarse(coarse)
         for stage, sideways, upwards in zip(reversed(finer), self.sideways, self.upwards, strict=True):
             features = upwards(sideways(stage) + F.interpolate(features, scale_factor=2))

@@ -18,6 +18,7 @@ from edge_app.training.backbone import layer
 from edge_app.training.loop import Batch, Point, Schedule, Task, fit, on_device
 from edge_app.training.processes import own_share
 from edge_app.training.tissue import lettering
+from edge_app.training.tissue.network import normalised
 from edge_app.training.tissue.pictures import close_up
 from edge_app.training.tissue.screens import Material
 
@@ -33,9 +34,9 @@ class SmallPrintNetwork(nn.Module):
         self.coarse = nn.Sequential(layer(32, 48, 3, 2), layer(48, 48, 3), layer(48, 32, 3))
         self.head = nn.Sequential(layer(32, 24, 3), nn.Conv2d(24, 1, 1))
 
-    def forward(self, image: Tensor) -> Tensor:
+    def forward(self, pixels: Tensor) -> Tensor:
         """The logit that there is no lettering, for every eight pixels each way. Sides are multiples of 16."""
-        fine = self.fine((image.float() * (1 / 58) - 2).permute(0, 3, 1, 2))
+        fine = self.fine(pixels)
         return self.head(fine + F.interpolate(self.coarse(fine), scale_factor=2))
 
 
@@ -59,7 +60,7 @@ def train_small_print(
         return [np.stack(part) for part in zip(*crops, strict=True)]
 
     def loss_of(images: Tensor, covered: Tensor) -> Tensor:
-        logits = F.interpolate(network(images), covered.shape[1:], mode="bilinear")[:, 0]
+        logits = F.interpolate(network(normalised(images)), covered.shape[1:], mode="bilinear")[:, 0]
         return F.binary_cross_entropy_with_logits(logits, (~covered).float(), 1.0 + (LEAK_WEIGHT - 1) * covered)
 
     fixed = batch_of(np.random.default_rng(0))
