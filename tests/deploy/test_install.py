@@ -21,6 +21,8 @@ pytestmark = pytest.mark.skipif(
 ARCHITECTURE = os.environ.get("IMAGE", "amd64")
 MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}[ARCHITECTURE]
 CONFIG, RECORD = "etc/polyp-reid/config.yaml", "var/lib/polyp-reid/records/R00001.sqlite"
+USB_MODES = "opt/nvidia/l4t-usb-device-mode/nv-l4t-usb-device-mode-config.sh"
+NO_FIRMWARE_UPDATE = "/opt/nvidia/l4t-packages/.nv-l4t-disable-boot-fw-update-in-preinstall"
 ENTER = 'for f in proc dev; do mount --rbind /$f "$0/$f"; done; exec chroot "$0" "$@"'
 
 
@@ -134,6 +136,7 @@ def test_jetpacks_packages_go_in_offline_and_only_their_bindings_reach_the_venv(
     """NVIDIA's packages cannot be had here, so empty ones have their names, and pycuda is left out."""
     root, names = copied(installed), ["libnvinfer10", "libnvonnxparsers10", "g++", "python3-dev", "python3-gi"]
     names += ["gir1.2-gstreamer-1.0", "gstreamer1.0-plugins-base", "gstreamer1.0-alsa"]
+    names += ["nvidia-l4t-gstreamer", "nvidia-l4t-dla-compiler"]
     names += [f"cuda-{part}-12-6" for part in ("nvcc", "cudart-dev", "driver-dev", "profiler-api")]
     (root / "etc/nv_tegra_release").write_text("# R36 (release), REVISION: 4.3, GCID: 38968081, BOARD: generic\n")
 
@@ -144,6 +147,9 @@ def test_jetpacks_packages_go_in_offline_and_only_their_bindings_reach_the_venv(
                 (source := tmp_path / depends / name / "DEBIAN").mkdir(parents=True)
                 fields = f"Package: {name}\nVersion: 10.3\nArchitecture: all\nMaintainer: -\nDescription: -\n"
                 (source / "control").write_text(f"{fields}Depends: {depends}\n")
+                if name.startswith("nvidia-l4t"):  # without the flag, NVIDIA's look for a board to update
+                    (source / "preinst").write_text(f"#!/bin/sh\ntest -e {NO_FIRMWARE_UPDATE}\n")
+                    (source / "preinst").chmod(0o755)
                 for module in ("tensorrt", "stranger") if name == "python3-libnvinfer" else ():
                     (package := source.parent / "usr/lib/python3/dist-packages" / module).mkdir(parents=True)
                     (package / "__init__.py").touch()
@@ -151,8 +157,15 @@ def test_jetpacks_packages_go_in_offline_and_only_their_bindings_reach_the_venv(
 
         return resealed(kit, tmp_path / f"kit {depends}", read_json(kit / "kit.json")["release"], add)
 
+    (root / USB_MODES).parent.mkdir(parents=True)
+    (root / USB_MODES).write_text("enable_rndis=1\nenable_acm=1\nenable_ecm=1\n")
+    lacking = install(kit, root, status=2)
+    assert "nvidia-l4t-gstreamer" in lacking and "nvidia-l4t-dla-compiler" in lacking
     assert "libcudnn9" in install(with_packages("libcudnn9"), root, status=2)
     assert "read through V4L2" in install(with_packages("python3"), root)
+    assert not (root / NO_FIRMWARE_UPDATE[1:]).exists()
+    assert (root / USB_MODES).read_text() == "enable_rndis=0\nenable_acm=1\nenable_ecm=0\n"
+    assert inside(root, "systemctl", "is-enabled", "ssh.service", "ssh.socket", status=1).split() == ["masked"] * 2
     inside(root, python := "/opt/polyp-reid/current/bin/python", "-c", "import tensorrt")
     assert "No module named 'stranger'" in inside(root, python, "-c", "import stranger", status=1)
 
@@ -201,5 +214,6 @@ def test_a_kit_resolves_for_each_jetpack(tmp_path, jetpack, python):
     assert all(name.endswith(("aarch64.whl", "any.whl")) for name in wheels)
     assert any(name.startswith(f"numpy-1.26.4-cp{python.replace('.', '')}") for name in wheels)
     assert sorted(Path(path.name).name.partition("-")[0] for path in kit.glob("sources/*")) == ["evdev", "pycuda"]
+    assert "data:image/jpeg" in (kit / "target.html").read_text()
     assert re.search(r"(?m)^av [\d.]+: BSD", (kit / "NOTICES.txt").read_text())
     shutil.rmtree(kit)

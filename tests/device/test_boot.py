@@ -1,11 +1,14 @@
+import os
+import re
 import shutil
 
 import numpy as np
 import pytest
 
 from edge_app.common.errors import InputError
-from edge_app.common.machine import device_id, room
+from edge_app.common.machine import device_id, in_ram, room
 from edge_app.device.boot import DROP_IN
+from edge_app.device.sticks import Sticks
 from edge_app.frames.box import Box
 from edge_app.inference.bundle import DEFAULT_BUNDLE
 from edge_app.overlay.scene import SIZE
@@ -13,7 +16,7 @@ from edge_app.record.archive import Archive
 from edge_app.record.store import About, add_to_record, create_record
 from edge_app.tower import config
 from edge_app.tower.site import read_site
-from tests.support import polyp_reid, read_json, standin_gpu
+from tests.support import ROOT, polyp_reid, read_json, standin_gpu
 from tests.tower.rig import Tower
 
 SITE = "Serial;Room;time_zone;left;top;right;bottom\r\n421;Endo 2 'North';Europe/Oslo;550;0;1900;1080\r\n7;;;;;;\r\n"
@@ -133,3 +136,38 @@ def test_an_amended_record_is_delivered_again_and_a_deleted_one_is_taken_off_the
     pocket.rename(stick)
     device.run("stick", "deliver", mounts)
     assert not list(stick.rglob("R*"))
+
+
+def test_one_stick_is_revoked_by_its_name_or_its_place_and_the_others_stay(tmp_path):
+    device, mounts = Tower(tmp_path), tmp_path / "media"
+    for name in ("lost", "worn", "kept"):
+        (mounts / name).mkdir(parents=True)
+        device.run("stick", "enrol", mounts / name)
+    (lost,) = [name for name, stick in Sticks(device.data).enrolled().items() if str(stick.mounted).endswith("lost")]
+    assert lost in device.run("stick", "list").stdout
+    assert "no enrolled stick" in device.run("stick", "forget", "typo", status=2).stderr
+    device.run("stick", "forget", lost)
+    device.run("stick", "forget", mounts / "worn")
+    create_record(Archive(device.data).reserve(), About(bundle="b", backend="cpu", ending="complete"))
+    device.run("stick", "deliver", mounts)
+    assert [path.parts[-4] for path in mounts.glob("**/*.html")] == ["kept"]
+
+
+def test_a_power_mode_that_needs_a_reboot_gets_one_and_no_more(root):
+    (root / "etc/nvpmodel.conf").write_text("< POWER_MODEL ID=2 NAME=MODE_30W >\n< POWER_MODEL ID=3 NAME=MODE_50W >\n")
+    (root / "var/lib/nvpmodel").mkdir(parents=True)
+    (root / "var/lib/nvpmodel/status").write_text("pmode:0002")
+    (root / "nvpmodel").write_text(f'#!/bin/sh\nread answer; echo "$* $answer" >> {root}/asked\n')
+    (root / "nvpmodel").chmod(0o755)
+    (device := Tower(root)).data.mkdir()
+    for _ in range(2):
+        device.run("set-up", "--root", root, env={"PATH": f"{root}{os.pathsep}{os.environ['PATH']}"})
+    assert (root / "asked").read_text() == f"-m 3 {'no' if in_ram(root) else 'yes'}\n-m 3 no\n"
+
+
+def test_the_units_wait_for_the_gpu_and_start_the_tower_only_after_a_success():
+    units = {path.stem: path.read_text() for path in ROOT.glob("deploy/system/etc/systemd/system/*.service")}
+    for name in ("polyp-reid-prepare", "polyp-reid-set-up"):
+        assert re.search(r"(?m)^After=.*\bnv-load-display-modules.service", units[name])
+    assert not re.search(r"(?m)^OnSuccess=", "".join(units.values()))  # systemd 249 fires it after a failure too
+    assert "\nExecStartPost=+systemctl start --no-block polyp-reid.service\n" in units["polyp-reid-prepare"]

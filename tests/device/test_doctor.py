@@ -82,7 +82,7 @@ def test_the_sheet_and_the_support_archive_hold_no_name(examined, open_page):
     assert (page.inner_text("#outcome"), page.locator("tr").count()) == ("fail", 1 + len(examined[1]))
     with tarfile.open(folder / "support.tar.gz") as archive:
         texts = {member.name: archive.extractfile(member).read().decode() for member in archive}
-    assert sorted(texts) == ["commissioning.json", "config.json", "journal.txt"]
+    assert sorted(texts) == ["commissioning.json", "config.json", "journal.txt", "versions.txt"]
     assert "Jane" not in str(texts) + page.content()
 
 

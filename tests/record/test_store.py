@@ -1,12 +1,13 @@
+import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.record.store import About, add_to_record, create_record, read_record
 from edge_app.record.summary import summary
-from edge_app.reid.gallery.events import Numbered
+from edge_app.reid.gallery.events import Doubted
 
 ABOUT = About(version="0", bundle="b", backend="cpu")
 
@@ -62,10 +63,26 @@ def test_a_later_format_and_a_damaged_file_are_refused(tmp_path):
 
 
 def test_a_failed_write_leaves_no_part_of_itself(tmp_path):
-    path, event = tmp_path / "record.sqlite", Numbered(time=1, sighting=1, polyp=1)
+    path, event = tmp_path / "record.sqlite", Doubted(time=1, since=1)
     create_record(path, ABOUT)
     add_to_record(path, ABOUT, [event], {1: b"a"})
     with pytest.raises(DeviceError):
         add_to_record(path, ABOUT, [event], {2: b"b", 1: b"c"})
     stored = read_record(path)
     assert (stored.events, stored.views, stored.about.ending) == ([event], {1: b"a"}, "open")
+
+
+def test_no_flipped_bit_changes_a_record_unnoticed(tmp_path):
+    old = read_record(write(tmp_path / "old", FORMAT_1))
+    create_record(path := tmp_path / "record.sqlite", old.about, old.events, {1: bytes(range(256))})
+    whole, content, refused = read_record(path), path.read_bytes(), 0
+    used = [place for place, byte in enumerate(content) if byte]
+    for place in random.Random(0).sample(used, 1500):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1 << place % 8]) + content[place + 1 :])
+        refused += 1
+        with suppress(InputError):
+            found = read_record(path)
+            refused -= 1
+            assert found.events == whole.events and (found.views == whole.views or found.damaged_views), place
+            assert summary(found) | {"notices": []} == summary(whole) | {"notices": []}, place
+    assert refused > 500

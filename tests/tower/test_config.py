@@ -26,6 +26,11 @@ def test_the_example_is_valid_and_has_every_setting():
         ("capture: {Rate: 50}", "capture: unknown key 'Rate'. Did you mean 'rate'"),
         ("pedal: {keys: {KEY_B: marc}}", "'mark'"),
         ("retention_days: 0", "retention_days"),
+        ("retention_days: yes", "retention_days"),
+        ("retention_days: 0x1e", "retention_days"),
+        ("retention_days: 300\nretention_days: 3", "'retention_days' is given twice"),
+        ("capture: {rate: 50, rate: 60}", "'rate' is given twice"),
+        pytest.param("#" * 70_000, "over 64 kB", id="too long"),
         ("source: rtsp://admin:hunter2@camera: [", "not valid YAML"),
     ],
 )
@@ -34,6 +39,12 @@ def test_a_mistake_is_named_with_its_fix(tmp_path, text, advice):
     with pytest.raises(InputError, match=advice) as refusal:
         load_config(tmp_path / "a.yaml")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_values_are_read_as_people_mean_them(tmp_path):
+    (tmp_path / "a.yaml").write_text("retention_days: 030\npaced: no\nsound: off\ndata_dir: 2027-01-08")
+    read = load_config(tmp_path / "a.yaml")
+    assert (read.retention_days, read.paced, read.sound_sink, read.data_dir.name) == (30, False, None, "2027-01-08")
 
 
 @pytest.mark.parametrize("source", ["rtsp//admin:hunter2@camera", "hunter2.mp4", "gone/hunter2.mp4"])

@@ -1,6 +1,8 @@
 """The recorder and the display, when what they write to lets them down."""
 
+import resource
 import threading
+from itertools import count
 
 import pytest
 
@@ -14,6 +16,7 @@ from edge_app.tower import display
 from edge_app.tower.config import Config
 from edge_app.tower.health import Health
 from edge_app.tower.recorder import Recorder
+from tests.support import read_video
 from tests.tower.rig import until
 
 ABOUT = About(bundle="", backend="")
@@ -26,10 +29,26 @@ def test_a_record_that_is_damaged_under_way_does_not_hold_up_the_next(tmp_path):
         until(lambda: first.code(0) and not recorder.unwritten)
         (tmp_path / "records/R00001.sqlite").write_text("junk" * 99)
         recorder.add(first, ABOUT, [Doubted(time=0, since=0)], {})
+        assert "Not recording" in until(health.faults)[0]
         recorder.add(second, ABOUT, [], {})
     assert (second.code(0), recorder.unwritten) == ("R00002", [first])
     assert read_about(tmp_path / "records/R00002.sqlite").record == "R00002"
-    assert "Not recording" in health.faults()[0]
+    assert not health.faults()
+
+
+def test_a_film_that_has_failed_goes_on_in_another_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(display, "RETRY_SECONDS", 0.05)
+    scene, times = Scene(FrameResult(0.0), "live"), count()
+    with display.Display(Config(display=str(tmp_path / "film.mp4")), health := Health(), lossless=True) as shown:
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))  # as a full disk
+        try:
+            until(lambda: shown.show(scene, next(times)) or health.faults())
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        until(lambda: shown.show(scene, next(times)) or not health.faults())
+    (film,) = tmp_path.iterdir()
+    assert list(read_video(film))
 
 
 def test_a_display_that_hangs_is_a_fault_piles_nothing_up_and_ends_the_service(monkeypatch):

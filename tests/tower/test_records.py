@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from datetime import datetime, timedelta
 
 import pytest
@@ -34,12 +35,14 @@ def test_list_show_export_and_delete(tower, source, tmp_path):
     assert ([record["record"] for record in listed], listed) == (["R00002"], service.records())
 
 
-def test_a_damaged_record_hides_no_other_and_stops_no_service(tower, source):
+def test_a_damaged_record_hides_no_other_and_stops_no_service(tower, source, tmp_path):
     service = tower(source=source, paced=False)
     Archive(service.data).reserve().write_text("junk" * 99)
     service.run("serve")
     done = service.run("records", "list", status=2)
     assert ("R00002" in done.stdout, "R00001.sqlite is damaged" in done.stderr) == (True, True)
+    assert "R00001.sqlite is damaged" in service.run("records", "export", "--out", tmp_path / "out", status=2).stderr
+    assert sorted(os.listdir(tmp_path / "out")) == ["R00002.csv", "R00002.html", "R00002.json"]
 
 
 @pytest.mark.parametrize(("rule", "kept"), [({}, [1, 2, 3, 4]), ({"retention_days": 30}, [2, 3, 4])])

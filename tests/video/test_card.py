@@ -20,7 +20,7 @@ def read(tmp_path_factory):
     folder, cases = tmp_path_factory.mktemp("cards"), {}
     subprocess.run(["gcc", "-shared", "-fPIC", STANDINS / "card/card.c", "-o", folder / "card.so"], check=True)
     cv2.imwrite(str(folder / "sent.jpg"), np.full((96, 128, 3), (50, 90, 200), np.uint8))
-    for end in ("unplugged", "silent", "dark"):
+    for end in ("unplugged", "silent", "dark", "bt709"):
         (card := folder / f"dev/{end}/video0").parent.mkdir(parents=True)
         card.touch()
         cases |= {f"{end}, raw": (str(card), SMALL), f"{end}, compressed": (str(card), LARGE)}
@@ -59,3 +59,9 @@ def test_a_compressed_format_is_taken_where_the_raw_ones_are_slow(read):
 def test_a_silent_card_is_let_go(read, kind):
     found = [read[f"{end}, {kind}"] for end in ("silent", "dark")]
     assert [(len(one["times"]), one["error"]) for one in found] == [(len(SENT), None), (0, None)]
+
+
+def test_the_drivers_matrix_goes_before_the_guess_from_the_size(read):
+    reds = [1.164 * (level - 16) + 1.793 * (level - 128) for level in (100 + 10 * number for number in SENT)]
+    assert [colour[0] for colour in read["bt709, raw"]["colours"]] == pytest.approx(reds, abs=1)
+    assert read["bt709, compressed"]["colours"][0] == pytest.approx([200, 90, 50], abs=2)  # JPEG has its own

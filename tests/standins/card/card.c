@@ -79,6 +79,12 @@ int ioctl(int fd, unsigned long request, void *argument) {
         *asked = (struct v4l2_pix_format){sizes[card.size].width, sizes[card.size].height, formats[card.format], V4L2_FIELD_NONE};
         return card.bytes = asked->width * asked->height * (asked->pixelformat == V4L2_PIX_FMT_YUV420 ? 3 : 4) / 2, 0;
     }
+    case VIDIOC_G_FMT: {  // as uvcvideo, which fills these from the card's colour matching descriptor
+        struct v4l2_pix_format *asked = &((struct v4l2_format *)argument)->fmt.pix;
+        *asked = (struct v4l2_pix_format){sizes[card.size].width, sizes[card.size].height, formats[card.format], V4L2_FIELD_NONE};
+        if (strstr(path, "/bt709/")) asked->colorspace = V4L2_COLORSPACE_SRGB, asked->ycbcr_enc = V4L2_YCBCR_ENC_709;
+        return 0;
+    }
     case VIDIOC_G_PARM:
     case VIDIOC_S_PARM:
         ((struct v4l2_streamparm *)argument)->parm.capture = (struct v4l2_captureparm){V4L2_CAP_TIMEPERFRAME, 0, intervals[card.format][card.size]};
