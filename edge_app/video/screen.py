@@ -1,12 +1,12 @@
 """The device's own display, with no desktop. GStreamer has a process of its own, since NVIDIA's sink can abort."""
 
 import mmap
-import os
 import select
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from time import monotonic
 
 from edge_app.common.errors import DeviceError, InputError
@@ -14,6 +14,7 @@ from edge_app.common.machine import on_jetson
 from edge_app.frames.frame import Image, Size
 
 OUTPUTS = Path("/sys/class/drm")
+IN_RAM = "/dev/shm"  # the overlay must not reach a disk
 # Without set-mode the sink takes the monitor's largest mode, and draws into a corner of it.
 JETSON_SINK = "nvvidconv ! video/x-raw(memory:NVMM),format=NV12,width={},height={} ! nvdrmvideosink set-mode=1"
 OTHER_SINK = "kmssink"
@@ -32,9 +33,9 @@ class GstScreen:
     def __init__(self, sink: str, size: Size) -> None:
         """`sink` is the end of a GStreamer pipeline, or auto. One that GStreamer cannot use is refused here."""
         self._sink, self._size = sink, size
-        self._shared = os.memfd_create("overlay")
-        os.ftruncate(self._shared, 3 * size[0] * size[1])
-        self._pixels = mmap.mmap(self._shared, 0)
+        self._shared = TemporaryFile(dir=IN_RAM)  # noqa: SIM115
+        self._shared.truncate(3 * size[0] * size[1])
+        self._pixels = mmap.mmap(self._shared.fileno(), 0)
         self._looked = -LOOK_SECONDS
         self._playing = False
         self._process: subprocess.Popen[bytes] | None = None
@@ -59,16 +60,16 @@ class GstScreen:
     def close(self) -> None:
         self._stop()
         self._pixels.close()
-        os.close(self._shared)
+        self._shared.close()
 
     def _start(self) -> None:
-        arguments = self._pipeline_end(), *map(str, (self._shared, *self._size))
+        arguments = self._pipeline_end(), *map(str, (self._shared.fileno(), *self._size))
         self._process = subprocess.Popen(
             [sys.executable, "-m", "edge_app.video.screen_process", *arguments],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pass_fds=[self._shared],
+            pass_fds=[self._shared.fileno()],
             start_new_session=True,  # Ctrl-C is for the service, which then closes it
         )
         self._await(START_SECONDS)

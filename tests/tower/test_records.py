@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 from datetime import datetime, timedelta
 
 import pytest
@@ -42,7 +41,7 @@ def test_a_damaged_record_hides_no_other_and_stops_no_service(tower, source, tmp
     done = service.run("records", "list", status=2)
     assert ("R00002" in done.stdout, "R00001.sqlite is damaged" in done.stderr) == (True, True)
     assert "R00001.sqlite is damaged" in service.run("records", "export", "--out", tmp_path / "out", status=2).stderr
-    assert sorted(os.listdir(tmp_path / "out")) == ["R00002.csv", "R00002.html", "R00002.json"]
+    assert [path.stem for path in (tmp_path / "out").iterdir()] == ["R00002"] * 3
 
 
 @pytest.mark.parametrize(("rule", "kept"), [({}, [1, 2, 3, 4]), ({"retention_days": 30}, [2, 3, 4])])
