@@ -9,20 +9,20 @@ from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
+
 from edge_app.common.errors import InputError, ProductError
 from edge_app.common.files import read_text
 from edge_app.device.checks import Check, Status, judged
 from edge_app.frames.host import encode_image
 from edge_app.inference.backend import Models
-from edge_app.qa.analysis import Analysis
 from edge_app.qa.embed import embed_segments
 from edge_app.qa.limits import DeviceLimits
-from edge_app.qa.pair_criteria import agreement_criteria
 from edge_app.qa.pair_set import Pair, PairSet
 from edge_app.qa.scores import score
 from edge_app.qa.segments import GivenView
+from edge_app.qa.verdict import Criterion, measured, statement
 from edge_app.qa.verdict import judged as verdict_on
-from edge_app.qa.verdict import statement
 from edge_app.reid.controls.commands import Action
 from edge_app.tower.config import Config
 from edge_app.tower.health import Health
@@ -31,9 +31,10 @@ from edge_app.tower.tone import PITCHES
 from edge_app.video.phantom import Phantom
 from edge_app.video.speaker import Speaker
 
-WALLS = 5  # with two visits to each of two polyps, they give 190 pairs: enough for a verdict
+WALLS = 5  # with two visits to each of two polyps, they give 190 pairs
 VISITS = (1, 58), (2, 176), (1, 296), (2, 416)  # each one's polyp, and its first frame
 VIEW_STEP, VIEWS = 10, 3
+MOST_RESCORED = 0.25  # INT8 on a CPU gives 0.07, and without the wall a score falls by more than half
 PRESS_SECONDS = 15.0
 
 
@@ -51,11 +52,23 @@ def drawn_pairs(models: Models) -> Check:
         except ProductError as error:
             return judged("Engines against FP32", False, str(error), "Mend that, and accept the device again.")
     pairs, bundle = pair_set.pairs, models.bundle
-    analysis = Analysis(pairs, score(pairs, embedded, bundle))
-    criteria = agreement_criteria(analysis.against_fp32(score(pairs, embedded, bundle, True)), analysis, DeviceLimits())
+    ours, fp32 = score(pairs, embedded, bundle), score(pairs, embedded, bundle, fp32=True)
+    # The drawn walls are look-alikes, on which a decision can tip either way. The same pairs' scores are steady.
+    same = np.array([pair.label == 1 for pair in pairs])
+    moved = measured(_mean(np.abs(ours.distances - fp32.distances)))
+    rescored = measured(_mean(np.abs(ours.scores[same] / fp32.scores[same] - 1)))
+    criteria = [
+        Criterion("distance_error", "Mean change of a distance", moved, "at most", DeviceLimits().most_distance_error),
+        Criterion("score_error", "Mean share by which a same pair's score changes", rescored, "at most", MOST_RESCORED),
+    ]
     verdict = verdict_on({"device": criteria})["verdicts"]["device"]
     found = f"On {len(pairs)} drawn pairs: {verdict['verdict']}. " + ". ".join(map(statement, verdict["criteria"]))
     return judged("Engines against FP32", verdict["passed"], found, "Send the support archive.", evidence=verdict)
+
+
+def _mean(values: np.ndarray) -> float | None:
+    """None if some pair could not be scored, which fails the check."""
+    return float(values.mean()) if np.isfinite(values).all() else None
 
 
 def _drawn_set(folder: Path) -> PairSet:

@@ -16,25 +16,15 @@ def device_criteria(result: dict[str, Any], analysis: Analysis, limits: DeviceLi
     lead = {key: None if end is None else 0.0 - end for key, end in fp32["auc_lead"].items()}
     lost = _resampled(Figure(value=lead["value"], low=lead["high"], high=lead["low"]), analysis, rarer)
     golden, fps = measured(result["golden_error"]), measured(result["speed"]["fps"])
+    pairs = int(analysis.scored.sum())
+    error, most_error = _resampled(fp32["distance_error"], analysis, pairs), limits.most_distance_error
+    swapped, most_swapped = fp32["decisions_reversed"], limits.most_decisions_reversed
     return [
         Criterion("golden_error", "Error on the bundle's golden outputs", golden, "at most", GOLDEN_TOLERANCE),
         Criterion("auc_lost", "AUC lost against FP32", lost, "at most", limits.most_auc_lost, rarer, EACH_LABEL, False),
-        *agreement_criteria(fp32, analysis, limits),
-        Criterion("fps", "1080p frames a second, with a polyp in view", fps, "at least", limits.least_fps),
-    ]
-
-
-def agreement_criteria(fp32: dict[str, Figure], analysis: Analysis, limits: DeviceLimits) -> list[Criterion]:
-    """Those that need no labels, so that drawn pairs will do. `fp32` is from `Analysis.against_fp32`."""
-    pairs, most_error, most_swapped = (
-        int(analysis.scored.sum()),
-        limits.most_distance_error,
-        limits.most_decisions_reversed,
-    )
-    error, swapped = _resampled(fp32["distance_error"], analysis, pairs), fp32["decisions_reversed"]
-    return [
         Criterion("distance_error", "Mean change of a distance", error, "at most", most_error, pairs, "pairs", False),
         Criterion("decisions_reversed", "Same and different swapped", swapped, "at most", most_swapped, pairs, "pairs"),
+        Criterion("fps", "1080p frames a second, with a polyp in view", fps, "at least", limits.least_fps),
     ]
 
 

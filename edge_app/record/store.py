@@ -165,7 +165,8 @@ def read_record(path: Path, with_views: bool = True, to_resume: bool = False) ->
             _add_wide_views(events, database, kept)
         stored = dict(database.execute("SELECT id, jpeg FROM views") if with_views else ())
         views = {id: jpeg for id, jpeg in stored.items() if kept.get(f"view {id}", crc32(jpeg)) == crc32(jpeg)}
-        return Record(about, events, views, len(stored) - len(views))
+        written = {name for name in kept if with_views and name.startswith("view ")}
+        return Record(about, events, views, len(written - {f"view {id}" for id in views}))
 
 
 def _event_texts(database: sqlite3.Connection) -> list[str]:

@@ -26,17 +26,20 @@ def video_writer(
         codec = stream.codec_context
         codec.width, codec.height = size
         codec.time_base, codec.colorspace, codec.thread_type = TICKS, BT601, "AUTO"
-        last = -1
+        last, intact = -1, True
 
         def write(image: Image, time: float) -> None:
-            nonlocal last
+            nonlocal last, intact
             planes: Image = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
             frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             frame.pts = last = max(round(time / TICKS), last + 1)
             frame.time_base, frame.colorspace = TICKS, BT601
+            intact = False
             container.mux(stream.encode(frame))
+            intact = True
 
         try:
             yield write
         finally:
-            container.mux(stream.encode())
+            if intact:  # after a failed write the muxer takes no more, and its refusal would hide the cause
+                container.mux(stream.encode())

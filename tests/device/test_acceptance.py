@@ -6,15 +6,17 @@ import struct
 import subprocess
 import sys
 import tarfile
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from edge_app.device import picture
-from edge_app.device.acceptance import site_qa
+from edge_app.device.acceptance import drawn_pairs, site_qa
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame, decode_image
+from edge_app.inference.cpu import CpuRunner
 from tests.device.test_doctor import QUICK
 from tests.support import FIRST, STANDINS, polyp_reid, read_json, screens, write_video
 from tests.tower.rig import Tower
@@ -69,7 +71,7 @@ def test_a_guided_acceptance_gives_a_sheet_with_its_evidence_and_no_picture(film
     with subprocess.Popen(command, env=env, text=True, **pipes) as doctor:
         doctor.stdin.write("y\n" * 5)
         doctor.stdin.close()
-        presses = iter(["undo", "mark", "mark"])  # the pedal for 'removed' is wired as 'mark'
+        presses = iter(["undo", "mark", "undo"])  # the pedal for 'removed' is wired as 'undo'
         for line in doctor.stderr:
             if "Tap it" in line:
                 key = KEYS[next(presses)]
@@ -85,6 +87,17 @@ def test_a_guided_acceptance_gives_a_sheet_with_its_evidence_and_no_picture(film
     with tarfile.open(tmp_path / "stick/support.tgz") as archive:
         assert "numpy" in archive.extractfile("versions.txt").read().decode()
         assert json.load(archive.extractfile("commissioning.json")) == read_json(sheet)
+
+
+def test_an_engine_that_describes_the_wall_wrongly_fails_on_the_drawn_pairs(models):
+    class Scrambled(CpuRunner):
+        def order(self, inputs):
+            return super().order({name: np.random.default_rng(0).permutation(v, 1) for name, v in inputs.items()})
+
+    check = drawn_pairs(
+        replace(models, runners={**models.runners, "patches": Scrambled(models.runners["patches"].source)})
+    )
+    assert [criterion["passed"] for criterion in check.evidence["criteria"]] == [True, False]
 
 
 @pytest.mark.parametrize(

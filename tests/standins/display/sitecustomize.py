@@ -28,7 +28,7 @@ def parse_launch(description):
     )
     print("NvMMLiteOpen : Block : BlockType = 4", flush=True)  # its libraries talk on standard output
     scaled = f"videoscale ! video/x-raw,format=RGB,width={width},height={height}"
-    return _launch(NVIDIAS.sub(f"{scaled} ! multifilesink location={DRM.parent}/shown-{mode}", description))
+    return _launch(NVIDIAS.sub(f"{scaled} ! filesink buffer-mode=2 location={DRM.parent}/shown-{mode}", description))
 
 
 def set_state(pipeline, state):
