@@ -12,6 +12,7 @@ import yaml
 
 from calibration.pairs import SETS, compared, dev_pairs, fusion_figures, pair_figures, rolled, with_thresholds_from
 from calibration.pans import pan_figures
+from calibration.privacy import privacy_figures
 from edge_app.inference.backend import Models, cpu_models
 from edge_app.inference.bundle import open_bundle
 from edge_app.procedure.mot import read_boxes
@@ -75,6 +76,7 @@ def main(shared: Path, work: Path, bundle: Path | None = None) -> None:
         "fusion": {name: fusion_figures(sets[name], manifest) for name in ("tinted", "video")},
         "detector": detector_figures(dev, models),
         "pans": pan_figures(dev_pairs(dev, "neighbours"), models),
+        "privacy": privacy_figures(models, shared),
     }
     for graph in ("tensorrt", "fp32"):
         other = cpu_models(opened, graph)

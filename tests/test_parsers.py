@@ -23,8 +23,8 @@ from edge_app.device.boot import stream_drop_in
 from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.qa.coco import read_coco
-from edge_app.qa.labelling import merge_raters
 from edge_app.qa.limits import Limits
+from edge_app.qa.merging import merge_raters
 from edge_app.qa.pair_set import Pair, read_pair_set
 from edge_app.qa.real_colon import import_real_colon
 from edge_app.qa.scores import earlier_scores

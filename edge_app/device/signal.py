@@ -83,7 +83,8 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
     if not models:
         return
     if snapshot:
-        write_whole(snapshot, encode_image(_outlined(frame, scope, Redaction(tissue, models.small_print))))
+        redaction = Redaction(tissue, models.small_print)
+        write_whole(snapshot, encode_image(_outlined(frame, scope, config.scope.picture, redaction)))
     sides = ", ".join(f"{side:.0f}" for side in scope.picture.box) if scope.picture else ""
     found = (
         f"Left, top, right, bottom: {sides}" + (". It does not move" if scope.frozen else "") if sides else "Not found"
@@ -98,13 +99,16 @@ def _listed(matrix: np.ndarray | None) -> list[list[float]] | None:
     return None if matrix is None else matrix.astype(float).round(3).tolist()
 
 
-def _outlined(frame: HostFrame, scope: Scope, redaction: Redaction) -> Image:
+def _outlined(frame: HostFrame, scope: Scope, pinned: Box | None, redaction: Redaction) -> Image:
     """Outside a body the picture itself is grey: the scope films the room."""
     screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
+    mask = np.zeros(image.shape[:2], np.uint8)
     if scope.picture:
         mask = mask_part(scope.picture.mask, screen, screen, frame.size)
-        image[mask > 0] = GREY
-        if scope.inside and (shown := redaction.apply(frame.sample(screen, frame.size), screen)) is not None:
-            image = shown
-        cv2.drawContours(image, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, GREEN, 3)
+    elif pinned:
+        mask[pinned.slices()] = 255
+    image[mask > 0] = GREY
+    if scope.inside and (shown := redaction.apply(frame.sample(screen, frame.size), screen)) is not None:
+        image = shown
+    cv2.drawContours(image, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, GREEN, 3)
     return image

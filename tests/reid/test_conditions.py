@@ -2,12 +2,12 @@
 
 import csv
 from collections import defaultdict
+from dataclasses import replace
 from itertools import combinations
 
 import cv2
 import numpy as np
 import pytest
-from tests.tower.test_inside import narrow_band, water
 
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame, read_image
@@ -16,6 +16,7 @@ from edge_app.reid.gallery.exemplars import appearance_of
 from edge_app.reid.matching.compare import Comparer
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.scope.tissue import find_tissue
 from edge_app.reid.tracking.detector import Detection
 from tests.support import AGAIN, FIRST, OTHER, phantom
 
@@ -37,6 +38,14 @@ def bubbles(image, box):
     return cv2.addWeighted(image, 0.4, rims, 0.6, 0)
 
 
+def water(image):
+    return cv2.addWeighted(cv2.medianBlur(image, 9), 0.7, np.full_like(image, (170, 175, 170)), 0.3, 0)
+
+
+def narrow_band(image):
+    return cv2.transform(image, np.array([[0.1, 0.9, 0], [0, 0.35, 0.75], [0, 0.2, 0.8]]))
+
+
 CONDITIONS = {
     "steel": instrument((170, 172, 178)),
     "blue sheath": instrument((40, 90, 200)),
@@ -49,9 +58,20 @@ CONDITIONS = {
 }
 
 
+class AllMucosa:
+    """The matching has to be safe by itself, also on a picture that the tissue network would turn away."""
+
+    def __init__(self, models):
+        self._real = models.runners["tissue"]
+
+    def see(self, *asked):
+        ordered = self._real.see(*asked)
+        return lambda: ordered() | {"verdicts": np.full((1, 2), 9.0)}
+
+
 def played(models, scenes, seconds):
-    """Each scene is an image with one box, or None for a gap."""
-    core = Pipeline(models, Scope(ScopeSettings()))
+    """Each scene is an image with one box, or None for a gap. The tissue network is told that all is mucosa."""
+    core = Pipeline(replace(models, runners={**models.runners, "tissue": AllMucosa(models)}), Scope(ScopeSettings()))
     results = [
         core.step(HostFrame([scene[0]], seconds * index), [Detection(scene[1], 1.0)])
         if scene
@@ -108,3 +128,11 @@ def test_a_polyp_keeps_its_number_and_its_clear_views_while_an_instrument_works_
     assert [[sighting.polyp for sighting in group] for group in gallery.by_polyp().values()] == [[1, 1], [2]]
     assert results[59].shown[0].polyp == 1
     assert max(gallery.firsts[1].latest.view_times) < 1
+
+
+@pytest.mark.parametrize("condition", ["water", "red-out", "narrow band"])
+def test_the_colon_stays_inside_under_a_condition(models, shared, condition):
+    images = map(read_image, sorted((shared / "data/colon/dev/images").glob("*/*.jpg"))[::8])
+    frames = (HostFrame([CONDITIONS[condition](image, None)]) for image in images)
+    inside = [find_tissue(models.runners["tissue"], frame, Box(0, 0, *frame.size))().inside for frame in frames]
+    assert np.mean(inside) >= 0.9

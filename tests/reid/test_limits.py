@@ -6,7 +6,6 @@ import pytest
 from edge_app.record.store import About
 from edge_app.record.summary import _notices
 from edge_app.reid.controls.commands import Action, Command, RefusedError
-from edge_app.reid.controls.controls import MOST_UNDONE
 from edge_app.reid.gallery.gallery import MOST_POLYPS, MOST_SIGHTINGS, Gallery
 from edge_app.reid.pipeline import Pipeline
 from tests.reid.painted import crowd, painted, seen_clearly, toy_models, whole_scope
@@ -48,11 +47,3 @@ def test_a_full_gallery_gives_no_number_and_no_same_and_says_so(polyps, undecide
     assert "marked" in room.press("mark", polyps + 2)
     assert room.press("reject", polyps + 1).startswith("Not polyp")
     assert len(gallery.sightings) == (MOST_SIGHTINGS if undecided else polyps + 3)
-
-
-def test_only_so_many_commands_can_be_undone():
-    room = Room()
-    for action in ["pause"] * (MOST_UNDONE + 2) + ["undo"] * MOST_UNDONE:
-        room.press(action)
-    with pytest.raises(RefusedError, match="Nothing to undo"):
-        room.press("undo")

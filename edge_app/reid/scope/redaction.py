@@ -1,13 +1,18 @@
 """The one step that every stored or exported image goes through: all but its own frame's tissue is blacked out."""
 
+import math
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Later
 from edge_app.inference.tissue import SmallPrint
 from edge_app.reid.scope.tissue import Tissue
+
+LEAST_CONTRAST = 90  # grey levels, summed over the three channels
+NEARBY = 9  # points of the coarse copy, which is about four times the reach
 
 
 class Redaction(NamedTuple):
@@ -21,5 +26,30 @@ class Redaction(NamedTuple):
         tissue = self.tissue()
         if not tissue.storable:
             return None
-        keep = cv2.bitwise_and(tissue.clear(box, (image.shape[1], image.shape[0])), self.small_print.unlettered(image))
-        return cv2.copyTo(image, keep)
+        clear = tissue.clear(box, (image.shape[1], image.shape[0]))
+        cell = tissue.region.width / tissue.clear_map.shape[1] * image.shape[1] / box.width
+        return cv2.copyTo(image, _trimmed(clear, image, math.ceil(cell)) & self.small_print.unlettered(image))
+
+
+def _trimmed(clear: Image, image: Image, reach: int) -> Image:
+    """The mask is only right to within `reach` pixels. Along its edge, what has the colour of the far side goes too."""
+    core = cv2.erode(clear, np.ones((2 * reach + 1,) * 2, np.uint8))
+    edge = cv2.findNonZero(clear - core)
+    if edge is None:
+        return clear
+    columns, rows = edge.reshape(-1, 2).T
+    pixels = image[rows, columns]
+    unlike_tissue, unlike_beyond = (
+        np.abs(pixels - _nearby_colour(image, side, reach, rows, columns)).sum(1) for side in (core, ~clear)
+    )
+    spilt = (unlike_tissue > LEAST_CONTRAST) & (unlike_beyond < unlike_tissue)
+    clear[rows[spilt], columns[spilt]] = 0
+    return clear
+
+
+def _nearby_colour(image: Image, among: Image, reach: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """For each of those places, the mean colour around it, of the pixels `among`. A coarse copy will do for that."""
+    step = max(reach // 2, 1)
+    coarse, weights = image[::step, ::step].astype(np.float32), among[::step, ::step].astype(np.float32)
+    sums = cv2.blur(np.dstack([coarse * weights[..., None], weights]), (NEARBY, NEARBY))[rows // step, columns // step]
+    return sums[:, :3] / np.maximum(sums[:, 3:], 1e-3)
