@@ -59,10 +59,11 @@ def test_a_frame_waits_twice_or_thrice_allocates_nothing_and_sends_little_to_the
     _, *frames = traffic["frames"]
     assert {(frame["synchronise"], frame["kept"] > 0) for frame in frames} == {(2, False), (3, True)}
     assert not any(frame["allocate"] for frame in frames)
-    thumbnail, view, outputs = 480 * 270 * 3, 192 * 192 * 3, 20_000
+    thumbnail, view, outputs = 480 * 270 * 3, (192 * 192 + 400 * 400) * 3, 20_000
+    masks = 2 * 120 * 64 * 4
     descriptors = 16 * 16 * 129 * 4
     for frame in frames:
-        needed = frame["staged"] + thumbnail + frame["kept"] * view + frame["wide"] * descriptors
+        needed = frame["staged"] + thumbnail + masks + frame["kept"] * view + frame["wide"] * descriptors
         assert frame["bytes to the host"] <= needed + outputs
     assert sum(frame["wide"] for frame in frames) in range(1, 11)
     assert frames[-1]["polyps"] == [1, 2]

@@ -115,7 +115,7 @@ def test_the_report_draws_the_loss_and_the_validation(trained, open_page):
     assert page.inner_text("table >> nth=0").split()[-1] == "4"  # of 12 procedures
 
 
-def test_two_processes_tune_the_detectors_heads_but_not_what_tells_inside_from_outside(site, tmp_path):
+def test_two_processes_tune_the_detectors_heads_alone(site, tmp_path):
     launch(2, COMMAND, *train(site, tmp_path, "--boxes", site / "boxes.json"))
     assert changed(tmp_path, "detector") == {"coarse", "fine", "head", "score", "reach"}
     assert "validation_loss" in read_json(tmp_path / "curves.json")["detector"][-1]

@@ -13,7 +13,9 @@ from edge_app.frames.box import Box
 from edge_app.frames.host import decode_image
 from edge_app.record.store import read_record
 from edge_app.reid.pipeline import Pipeline
+from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope, ScopeSettings
+from edge_app.reid.tracking.finder import Stage
 from edge_app.video.source import open_recording
 from tests.video.visits import SCREEN, assert_the_clean_files_polyps, run, visits
 
@@ -148,7 +150,9 @@ def test_a_recorder_that_starts_again_at_another_size(models, tmp_path, first_st
     assert_the_clean_files_polyps(summary, tmp_path / "out", [boxes for _, boxes in truth])
 
 
-def test_narrow_pixels_are_stored_and_shown_as_on_the_monitor(models, tmp_path):
+def test_narrow_pixels_are_stored_and_shown_as_on_the_monitor(models, tmp_path, monkeypatch):
+    monkeypatch.setattr(Redaction, "apply", lambda _, image, box: image)  # or it would black the green disc out
+
     def disc(image):
         _, _, width, height = cv2.boundingRect(cv2.inRange(image, (0, 150, 0), (120, 255, 120)))
         return width / height
@@ -162,5 +166,5 @@ def test_narrow_pixels_are_stored_and_shown_as_on_the_monitor(models, tmp_path):
     views = read_record(tmp_path / "out/record.sqlite").views.values()
     assert np.median([disc(decode_image(view)) for view in views]) == pytest.approx(1, abs=0.1)
     core = Pipeline(models, Scope(ScopeSettings()))
-    *_, last = (core.step(frame, stage=(600, 600)) for _, frame in open_recording(path))
+    *_, last = (core.step(frame, stage=Stage((600, 600))) for _, frame in open_recording(path))
     assert disc(last.staged.image) == pytest.approx(1, abs=0.1)

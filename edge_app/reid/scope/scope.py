@@ -62,14 +62,19 @@ class Scope:
             )
         return self._pinned or screen
 
+    def surveys(self, frame: Frame) -> bool:
+        """Whether `watch` will ask for this frame's tissue."""
+        due = frame.time - self._surveyed >= SURVEY_SECONDS - 1e-3
+        return due or frame.size != self.size or self.tissue is None
+
     def watch(self, frame: Frame, tissue: Later[Tissue]) -> None:
         self.previous = None
         if frame.size != self.size:
             self._start(frame)
-            self._survey(frame, tissue())
-        elif frame.time - self._surveyed >= SURVEY_SECONDS - 1e-3 or self.tissue is None:
+            self._survey(frame, tissue)
+        elif self.surveys(frame):
             self.previous = self._surveyed, self.thumbnail
-            self._survey(frame, tissue())
+            self._survey(frame, tissue)
         self.frozen = frame.time - self._alive >= FROZEN_SECONDS
         self.inside = (
             self.picture is not None
@@ -93,8 +98,9 @@ class Scope:
         self._unchanged = frame.thumbnail()
         self._unseen = np.full(self._unchanged.shape[:2], NEVER, np.uint8)
 
-    def _survey(self, frame: Frame, tissue: Tissue) -> None:
-        self._surveyed, self.thumbnail, self.tissue = frame.time, frame.thumbnail(), tissue
+    def _survey(self, frame: Frame, ordered: Later[Tissue]) -> None:
+        self._surveyed, self.thumbnail = frame.time, frame.thumbnail()
+        self.tissue = tissue = ordered()  # after the thumbnail, so that a GPU is waited for only once
         if tissue.inside:
             self._last_inside = frame.time
         if tissue.mucosa:

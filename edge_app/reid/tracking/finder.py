@@ -1,5 +1,6 @@
 """The work on a whole frame: where the scope picture is, what of it may be shown, and which polyps are in it."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -44,7 +45,13 @@ class PolypFinder:
         self._tissue, self._small_print, self._timer = models.runners["tissue"], models.small_print, models.timer
 
     def search(self, frame: Frame, stage: Stage | None) -> Search:
-        tissue = find_tissue(self._tissue, frame, self._scope.region(frame))
+        order_tissue = cache(partial(find_tissue, self._tissue, frame, self._scope.region(frame)))
+        if self._scope.surveys(frame) or (stage and stage.stored):  # most other frames never need it
+            order_tissue()
+
+        def tissue() -> Tissue:
+            return order_tissue()()
+
         # The picture hardly ever moves, so the detector need not wait to hear where it is now.
         before = self._scope.picture if frame.size == self._scope.size else None
         ordered = self._order(frame, before, stage) if before else None
