@@ -15,6 +15,7 @@ from edge_app.inference.runner import Runner
 # These are logits. Following a polyp through a doubtful picture does no harm, but storing that picture may.
 LEAST_INSIDE, LEAST_STORED, LEAST_MUCOSA = 0.0, 1.5, 1.5
 EVEN, LEVELS = 128, 16  # maps keep logits as grey levels: that of 0, and how many there are to 1
+INSET = np.ones((7, 7), np.uint8)  # points of a map: thicker than most lettering, and thinner than an inset
 
 
 class Tissue(NamedTuple):
@@ -48,8 +49,18 @@ def find_tissue(network: Runner, frame: Frame, region: Box) -> Later[Tissue]:
         if not all(np.isfinite(output).all() for output in outputs.values()):
             raise DeviceError("The tissue network has given NaN. Run 'polyp-reid doctor'.")
         picture, clear = (outputs["masks"][0] * LEVELS + EVEN).clip(0, 255).astype(np.uint8)
+        _square_off_insets(picture, clear)
         inside, mucosa = outputs["verdicts"][0].tolist()
         storable = inside > LEAST_STORED
         return Tissue(region, picture, clear, inside > LEAST_INSIDE, storable, storable and mucosa > LEAST_MUCOSA)
 
     return cache(tissue)
+
+
+def _square_off_insets(picture: Image, clear: Image) -> None:
+    """An inset is a rectangle, of which the network may miss a corner. So a large doubtful patch is filled out."""
+    doubtful = ((picture > EVEN) & (clear < EVEN + LEVELS)).view(np.uint8)
+    large = cv2.morphologyEx(doubtful, cv2.MORPH_OPEN, INSET, borderValue=(0,))
+    for contour in cv2.findContours(large, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        patch = clear[Box.from_size(*cv2.boundingRect(contour)).slices()]
+        np.minimum(patch, EVEN - 4 * LEVELS, out=patch)
