@@ -3,6 +3,7 @@
 import pytest
 
 from calibration import measure
+from tests.release.test_clips import RECORDED
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +14,8 @@ def procedures(shared, tmp_path_factory):
 
 def test_stitched_procedures_with_given_boxes(shared, procedures, models):
     figures = measure.identity_figures(shared, procedures, models, given_boxes=True)
-    assert figures["returns_recognised"] >= 0.65
+    # Another processor's rounding can tip two or three of the 46 returns.
+    assert figures["returns_recognised"] >= RECORDED["stitched_with_boxes"]["returns_recognised"] - 0.07
     assert figures["polyps_unnumbered"] <= 0.15
     assert figures["wrong_joins"] <= 0.015
 
