@@ -1,6 +1,7 @@
 """doctor's checks of the capture card, its signal and the scope picture."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -12,12 +13,12 @@ from edge_app.common.files import write_whole
 from edge_app.device import picture
 from edge_app.device.checks import Check, judged
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Image
+from edge_app.frames.frame import Frame, Image
 from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import Models
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
-from edge_app.reid.scope.tissue import find_tissue
+from edge_app.reid.scope.tissue import Tissue, find_tissue
 from edge_app.tower.config import Config
 from edge_app.video.camera import card_of
 from edge_app.video.feed import Feed
@@ -61,7 +62,7 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
                 )
                 if models:
                     loaded = models.load(frame)
-                    scope.watch(loaded, tissue := find_tissue(models.runners["tissue"], loaded, scope.region(frame)))
+                    scope.watch(loaded, tissue := partial(_tissue, models, loaded, scope.region(frame)))
                 if monotonic() - first[0] >= WATCH_SECONDS:
                     break
         if not frame or not first:
@@ -93,6 +94,10 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
     yield judged("Scope picture", scope.picture and not scope.frozen, found, fix, "warn")
     yield picture.framing(models, frame, config.scope.picture)
     yield picture.colour(models, frame, need_target)
+
+
+def _tissue(models: Models, frame: Frame, region: Box) -> Tissue:
+    return find_tissue(models.runners["tissue"], frame, region)()
 
 
 def _listed(matrix: np.ndarray | None) -> list[list[float]] | None:

@@ -81,9 +81,12 @@ class Kernels:
 class CudaFrame:
     def __init__(self, kernels: Kernels, time: float, size: Size, aspect: float) -> None:
         self._kernels, self.time, self.size, self.aspect = kernels, time, size, aspect
+        self._thumbnail: Image | None = None
 
     def thumbnail(self) -> Image:
-        return self.order(Box(0, 0, *self.size), thumbnail_size(self.size))()
+        if self._thumbnail is None:
+            self._thumbnail = self.order(Box(0, 0, *self.size), thumbnail_size(self.size))()
+        return self._thumbnail
 
     def order(self, box: Box, size: Size) -> Later[Image]:
         return self._kernels.stream.fetch(self._kernels.sample(box, size, 3), (size[1], size[0], 3), np.uint8)

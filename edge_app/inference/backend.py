@@ -13,7 +13,7 @@ from edge_app.common.timer import StageTimer
 from edge_app.frames.frame import Frame
 from edge_app.frames.host import HostFrame
 from edge_app.inference.bundle import ENGINES, Bundle, Graph, Network
-from edge_app.inference.cpu import CpuRunner
+from edge_app.inference.cpu import AheadRunner, CpuRunner
 from edge_app.inference.runner import Runner
 from edge_app.inference.tissue import SmallPrint
 
@@ -66,7 +66,9 @@ def open_models(
 def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = ENGINES) -> Models:
     """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
     wanted = (network for network in bundle.engines if network in networks)
-    return Models(bundle, "cpu", {network: CpuRunner(bundle.graph(network, graph)) for network in wanted})
+    # The tissue network is the slowest, and is only ever ordered for a frame that needs it.
+    runners = {name: (AheadRunner if name == "tissue" else CpuRunner)(bundle.graph(name, graph)) for name in wanted}
+    return Models(bundle, "cpu", runners)
 
 
 def golden_deviations(models: Models) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The CPU back end: ONNX Runtime."""
 
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -63,9 +64,23 @@ class CpuRunner:
         return run
 
     def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
+        return lambda: self.order(self._sampled(frame, box, mask))()
+
+    def _sampled(self, frame: Frame, box: Box, mask: Image | None) -> Tensors:
         assert isinstance(frame, HostFrame)
         ((name, (_, rows, columns, _)),) = self.shapes.items()
-        return lambda: self.order({name: frame.sample(box, (columns, rows), mask)[None]})()
+        return {name: frame.sample(box, (columns, rows), mask)[None]}
 
     def layers(self) -> list[tuple[str, str]]:
         return []
+
+
+class AheadRunner(CpuRunner):
+    """It starts on a frame at once, on a thread of its own, as a GPU would. The caller can run another network."""
+
+    def __init__(self, graph: Path) -> None:
+        super().__init__(graph)
+        self._thread = ThreadPoolExecutor(1, graph.stem)
+
+    def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
+        return self._thread.submit(self.order(self._sampled(frame, box, mask))).result

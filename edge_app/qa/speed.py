@@ -55,7 +55,7 @@ def recording_speed(models: Models, recording: Recording, frames: int, scope: Sc
 
 
 def _drawn_frames(models: Models) -> Frames:
-    """1080p60 for ever, with a polyp always in view. The detector runs on each, though the box is given."""
+    """1080p60 for ever, with a polyp always in view. The detector runs as usual, though the box is given."""
     with np.load(models.bundle.folder / GOLDEN) as golden:
         wall = cv2.resize(golden["detector.image"][0], (int(PICTURE.width) + PACE * SWEEP, 1080))
     luma, red, blue = cv2.split(cv2.cvtColor(wall, cv2.COLOR_RGB2YCrCb))

@@ -71,10 +71,10 @@ class Scope:
         self.previous = None
         if frame.size != self.size:
             self._start(frame)
-            self._survey(frame, tissue)
+            self._survey(frame, tissue())
         elif self.surveys(frame):
             self.previous = self._surveyed, self.thumbnail
-            self._survey(frame, tissue)
+            self._survey(frame, tissue())
         self.frozen = frame.time - self._alive >= FROZEN_SECONDS
         self.inside = (
             self.picture is not None
@@ -98,9 +98,8 @@ class Scope:
         self._unchanged = frame.thumbnail()
         self._unseen = np.full(self._unchanged.shape[:2], NEVER, np.uint8)
 
-    def _survey(self, frame: Frame, ordered: Later[Tissue]) -> None:
-        self._surveyed, self.thumbnail = frame.time, frame.thumbnail()
-        self.tissue = tissue = ordered()  # after the thumbnail, so that a GPU is waited for only once
+    def _survey(self, frame: Frame, tissue: Tissue) -> None:
+        self._surveyed, self.thumbnail, self.tissue = frame.time, frame.thumbnail(), tissue
         if tissue.inside:
             self._last_inside = frame.time
         if tissue.mucosa:

@@ -15,6 +15,7 @@ from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
 from edge_app.reid.scope.tissue import Tissue, find_tissue
 from edge_app.reid.tracking.detector import Detection, Detector
+from edge_app.reid.tracking.follower import BoxFollower
 
 LEAST_CLEAR = 0.4  # the share of a box that has to be tissue. Below it, the box is on lettering or an inset
 
@@ -43,28 +44,30 @@ class PolypFinder:
     def __init__(self, models: Models, scope: Scope) -> None:
         self._detector, self._scope, self._least = Detector(models), scope, models.bundle.manifest.thresholds.follow
         self._tissue, self._small_print, self._timer = models.runners["tissue"], models.small_print, models.timer
+        self._follower = BoxFollower()
 
     def search(self, frame: Frame, stage: Stage | None) -> Search:
+        surveying = self._scope.surveys(frame)
         order_tissue = cache(partial(find_tissue, self._tissue, frame, self._scope.region(frame)))
-        if self._scope.surveys(frame) or (stage and stage.stored):  # most other frames never need it
+        if surveying or (stage and stage.stored):  # most other frames never need it
             order_tissue()
 
         def tissue() -> Tissue:
             return order_tissue()()
 
         # The picture hardly ever moves, so the detector need not wait to hear where it is now.
-        before = self._scope.picture if frame.size == self._scope.size else None
-        ordered = self._order(frame, before, stage) if before else None
+        before = self._scope.picture if self._scope.inside and frame.size == self._scope.size else None
+        found = self._look(frame, before, stage, surveying) if before else None
+        self._timer.lap("detector")
         self._scope.watch(frame, tissue)
         picture, surveyed = self._scope.picture, self._scope.tissue
         self._timer.lap("scope picture")
         if not (self._scope.inside and picture and surveyed):
             return Search([])
-        if not (ordered and before and before.box.iou(picture.box) > 0.95):
-            before, ordered = picture, self._order(frame, picture, stage)
-        found, staged = ordered
-        detections = [detection for detection in found() if _on_tissue(detection.box, surveyed)]
-        self._timer.lap("detector")
+        if not (found and before and before.box.iou(picture.box) > 0.95):
+            before, found = picture, self._look(frame, picture, stage, surveying=True)
+        boxes, staged = found
+        detections = [detection for detection in boxes if _on_tissue(detection.box, surveyed)]
         redaction = Redaction(tissue, self._small_print)
         if not (stage and staged):
             return Search(detections, redaction)
@@ -75,11 +78,17 @@ class PolypFinder:
         self._timer.lap("staging")
         return Search(detections, redaction, None if image is None else Staged(image, before.box))
 
-    def _order(
-        self, frame: Frame, picture: Picture, stage: Stage | None
-    ) -> tuple[Later[list[Detection]], Later[Image] | None]:
+    def _look(
+        self, frame: Frame, picture: Picture, stage: Stage | None, surveying: bool
+    ) -> tuple[list[Detection], Later[Image] | None]:
+        """The boxes, and the picture for the stage. Between surveys the detector runs only if a box is lost."""
         staged = frame.order(picture.box, _fitted(picture, stage.size)) if stage else None
-        return self._detector.find(frame, picture, self._least), staged
+        detections = None if surveying else self._follower.follow(frame)
+        if detections is None:
+            ordered = self._detector.find(frame, picture, self._least)
+            frame.thumbnail()  # it is needed next, and so a GPU is waited for once for both
+            self._follower.remember(frame, detections := ordered())
+        return detections, staged
 
 
 def _on_tissue(box: Box, tissue: Tissue) -> bool:
