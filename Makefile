@@ -10,10 +10,16 @@ VENV_OPTIONS := $(if $(wildcard /etc/nv_tegra_release),--system-site-packages)
 override VIDEO := $(value VIDEO)
 export VIDEO OUT SHARED PACKAGES
 
-# Each file stays in one process, with its fixtures. The other folders need torch, root or minutes.
-QUICK := -n 2 --dist loadfile $(addprefix --ignore tests/,training figures deploy release)
+# Each file stays in one process, with its fixtures.
+PYTEST := pytest -n 2 --dist loadfile
+# These start the real service or send whole videos through the real models, which takes minutes.
+LONG := $(addprefix tests/,release device cli test_accuracy.py inference/test_tensorrt.py qa/test_pairs.py \
+	reid/test_conditions.py reid/test_layouts.py video/test_hospital.py \
+	$(addprefix tower/test_,$(addsuffix .py,crashes lifecycle live records safety_rules soak stress)))
+# The other folders need torch or root.
+QUICK := $(addprefix --ignore ,$(LONG) tests/training tests/figures tests/deploy)
 
-.PHONY: demo test soak test-release test-train test-kit test-arm64 test-pinned lint kit bundle accuracy heads
+.PHONY: demo test soak test-long test-train test-kit test-arm64 test-pinned lint kit bundle accuracy heads
 
 demo: .venv/installed
 ifeq ($(VIDEO),)
@@ -23,13 +29,13 @@ else
 endif
 
 test: .venv/installed-test
-	.venv/bin/pytest $(QUICK)
+	.venv/bin/$(PYTEST) $(QUICK)
 
 soak: .venv/installed-test
 	PROCEDURES=12 .venv/bin/pytest -s tests/tower/test_soak.py
 
-test-release: .venv/installed-test
-	.venv/bin/pytest -n 2 --dist loadfile tests/release
+test-long: .venv/installed-test
+	.venv/bin/$(PYTEST) $(LONG)
 
 test-train: .venv-train/installed
 	.venv-train/bin/pytest tests/training tests/figures
@@ -46,7 +52,7 @@ test-pinned: VENV = .venv-$(notdir $(PYTHON))
 test-pinned:
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --constraint deploy/versions.txt --editable '.[test,tower]'
-	$(VENV)/bin/pytest $(QUICK)
+	$(VENV)/bin/$(PYTEST) $(addprefix --ignore tests/,training figures deploy release)
 
 kit: .venv/installed
 	.venv/bin/polyp-reid kit --jetpack $(JETPACK) $(if $(PACKAGES),--packages "$$PACKAGES") --out build/kit-jetpack$(JETPACK)

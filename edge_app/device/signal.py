@@ -108,10 +108,10 @@ def _outlined(frame: HostFrame, scope: Scope, pinned: Box | None, redaction: Red
     """Outside a body the picture itself is grey: the scope films the room."""
     screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
     mask = np.zeros(image.shape[:2], np.uint8)
-    if scope.picture:
-        mask = mask_part(scope.picture.mask, screen, screen, frame.size)
-    elif pinned:
+    if pinned and not scope.inside:
         mask[pinned.slices()] = 255
+    elif scope.picture:
+        mask = mask_part(scope.picture.mask, screen, screen, frame.size)
     image[mask > 0] = GREY
     if scope.inside and (shown := redaction.apply(frame.sample(screen, frame.size), screen)) is not None:
         image = shown

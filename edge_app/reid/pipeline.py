@@ -110,7 +110,8 @@ class Pipeline:
         self, frame: Frame, detections: list[Detection], redaction: Redaction | None
     ) -> tuple[list[Tracklet], list[Tracklet]]:
         """The tracklets that are in view, with this frame's views taken, and those that have ended."""
-        if self._tracker.following and self._scope.previous and (picture := self._scope.picture):
+        # Lettering stands still whatever the scope does, and would put every polyp at the last one's spot.
+        if self._tracker.following and self._scope.previous and (picture := self._scope.uncovered()):
             since, thumbnail = self._scope.previous
             self._tracker.move(motion_between(thumbnail, self._scope.thumbnail, picture), since, frame.time)
         self._timer.lap("motion")

@@ -94,7 +94,8 @@ def test_no_frame_does_more_than_its_share_of_the_alignments(models, monkeypatch
         visit(core, stretch, 20 * number)
     monkeypatch.setattr(candidates, "ALIGNMENTS_A_SECOND", 120)
     monkeypatch.setattr(compare, "align", lambda a, b: times.append(core._time) or align(a, b))
-    assert visit(core, AGAIN, 100)[-2].shown[0].polyp == 1
+    unseen = AGAIN[0] + 3, AGAIN[1] + 3  # the alignments of views that it has seen before are remembered
+    assert visit(core, unseen, 100)[-2].shown[0].polyp == 1
     _, counts = np.unique([time for time in times if time >= 100], return_counts=True)
     assert (counts.max(), len(counts) > 1) == (2, True)
 

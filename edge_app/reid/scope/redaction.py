@@ -12,6 +12,7 @@ from edge_app.inference.tissue import SmallPrint
 from edge_app.reid.scope.tissue import Tissue
 
 LEAST_CONTRAST = 90  # grey levels, summed over the three channels
+MOST_REACH = 48  # pixels. In the view of a speck, one point of the mask covers the whole image
 NEARBY = 9  # points of the coarse copy, which is about four times the reach
 
 
@@ -28,7 +29,8 @@ class Redaction(NamedTuple):
             return None
         clear = tissue.clear(box, (image.shape[1], image.shape[0]))
         cell = tissue.region.width / tissue.clear_map.shape[1] * image.shape[1] / box.width
-        return cv2.copyTo(image, _trimmed(clear, image, math.ceil(cell)) & self.small_print.unlettered(image))
+        keep = _trimmed(clear, image, min(math.ceil(cell), MOST_REACH)) & self.small_print.unlettered(image)
+        return cv2.copyTo(image, keep)
 
 
 def _trimmed(clear: Image, image: Image, reach: int) -> Image:

@@ -1,6 +1,7 @@
 """Follows the scope picture through a video: where it is, whether it moves, and whether it is inside a patient."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -51,6 +52,13 @@ class Scope:
     @property
     def on_mucosa(self) -> bool:
         return self.inside and self.tissue is not None and self.tissue.mucosa
+
+    def uncovered(self) -> Picture | None:
+        """The picture, less the lettering and insets that lay over it at the latest survey."""
+        if not (self.picture and self.tissue):
+            return self.picture
+        rows, columns = self.picture.mask.shape
+        return replace(self.picture, mask=self.picture.mask & self.tissue.clear(self.picture.screen, (columns, rows)))
 
     def region(self, frame: Frame) -> Box:
         """The part of the frame in which tissue is sought."""
