@@ -2,14 +2,13 @@
 
 import os
 
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, settings
 
 
 def examples(count):
     return settings(
         max_examples=count * int(os.environ.get("EXAMPLES", 1)),
         derandomize=True,
-        phases=[Phase.explicit, Phase.generate] if os.environ.get("NOSHRINK") else tuple(Phase),
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
