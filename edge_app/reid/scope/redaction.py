@@ -29,8 +29,8 @@ class Redaction(NamedTuple):
             return None
         clear = tissue.clear(box, (image.shape[1], image.shape[0]))
         cell = tissue.region.width / tissue.clear_map.shape[1] * image.shape[1] / box.width
-        keep = _trimmed(clear, image, min(math.ceil(cell), MOST_REACH)) & self.small_print.unlettered(image)
-        return cv2.copyTo(image, keep)
+        trimmed = _trimmed(clear, image, min(math.ceil(cell), MOST_REACH))
+        return cv2.copyTo(image, cv2.bitwise_and(trimmed, self.small_print.unlettered(image)))
 
 
 def _trimmed(clear: Image, image: Image, reach: int) -> Image:
@@ -39,7 +39,7 @@ def _trimmed(clear: Image, image: Image, reach: int) -> Image:
     edge = cv2.findNonZero(clear - core)
     if edge is None:
         return clear
-    columns, rows = edge.reshape(-1, 2).T
+    columns, rows = edge.reshape(-1, 2).astype(int).T
     pixels = image[rows, columns]
     unlike_tissue, unlike_beyond = (
         np.abs(pixels - _nearby_colour(image, side, reach, rows, columns)).sum(1) for side in (core, ~clear)
