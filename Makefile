@@ -13,7 +13,7 @@ export VIDEO OUT SHARED PACKAGES
 # Each file stays in one process, with its fixtures.
 PYTEST := pytest -n 2 --dist loadfile
 # These start the real service or send whole videos through the real models, which takes minutes.
-LONG := $(addprefix tests/,release device cli test_accuracy.py inference/test_tensorrt.py qa/test_pairs.py \
+LONG := $(addprefix tests/,release device cli test_accuracy.py inference/test_tensorrt.py qa/test_pairs.py qa/test_labelling.py \
 	reid/test_conditions.py reid/test_layouts.py video/test_hospital.py \
 	$(addprefix tower/test_,$(addsuffix .py,crashes lifecycle live records safety_rules soak stress)))
 # The other folders need torch or root.
