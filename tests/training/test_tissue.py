@@ -39,5 +39,7 @@ def test_a_short_training_lowers_the_loss(material, tmp_path, name):
         network, train = TissueNetwork("mobilenetv4_conv_small.e2400_r224_in1k", pretrained=True), train_tissue
     else:
         network, train = SmallPrintNetwork(), train_small_print
-    curves = train(network, material, Schedule(steps=20, batch=4, learning_rate=3e-3), 1, tmp_path / "checkpoint.pt")
-    assert curves[-1]["validation_loss"] < 0.9 * curves[0]["validation_loss"]
+    curves = train(network, material, Schedule(steps=40, batch=4, learning_rate=3e-3), 1, tmp_path / "checkpoint.pt")
+    # Not the validation's loss: so early, the running statistics of the normalisation lag behind the weights.
+    losses = [point["loss"] for point in curves[1:]]
+    assert np.mean(losses[-3:]) < 0.9 * losses[0]
