@@ -45,7 +45,7 @@ def write_pairs(source: Path, folder: Path, count: int) -> Path:
 def main(shared: Path, procedure: Path, tenfold: bool = True, peer: Path | None = None) -> None:
     """--peer is the Python of an environment for SHARED/tools/peer_speed.py."""
     video = procedure / "procedure.mp4"
-    for _ in range(3):
+    for _ in range(5):
         timed("run", "run", video)
         if peer:
             tool = [

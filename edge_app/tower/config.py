@@ -17,6 +17,10 @@ from edge_app.video.camera import ADDRESS, CaptureSettings
 
 Key = Annotated[str, StringConstraints(pattern=r"^(KEY|BTN)_[A-Z0-9_]+$")]
 KEYPAD = ("undo", "mark", "removed", "reject", "dismiss", "confirm", "pause", "next", "clear", "same")
+ONLY_SHOWING = {
+    *("video/x-raw", "video/x-raw(memory:NVMM)", "videoconvert", "videoscale", "nvvidconv", "queue"),
+    *("nvdrmvideosink", "nv3dsink", "kmssink", "waylandsink", "ximagesink", "xvimagesink", "autovideosink", "fakesink"),
+}
 
 
 class PedalSettings(Settings):
@@ -62,6 +66,13 @@ class Config(Settings):
             if self.sound in ("none", "off", "false", "no") or (self.sound == "auto" and self.display != "auto")
             else self.sound
         )
+
+    @property
+    def display_may_store(self) -> bool:
+        """A GStreamer pipeline may end in a file or a socket. Only one that just converts and shows stores nothing."""
+        elements = {part.split()[0].partition(",")[0] for part in self.display.split("!") if part.strip()}
+        branches = any("=" not in word for part in self.display.split("!") for word in part.split()[1:])
+        return self.display != "auto" and (branches or not elements <= ONLY_SHOWING)
 
     @property
     def display_file(self) -> Path | None:

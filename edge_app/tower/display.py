@@ -34,8 +34,7 @@ class Queued(NamedTuple):
 class Display:
     def __init__(self, config: Config, health: Health, lossless: bool) -> None:
         layout, wanted = LAYOUTS[config.layout], config.display != "none"
-        # A GStreamer pipeline may end in a file, so only the device's own monitor counts as not stored.
-        self.stage = layout.stage(stored=config.display != "auto") if wanted else None
+        self.stage = layout.stage(stored=config.display_may_store) if wanted else None
         self._health, self._lossless, self._file = health, lossless, config.display_file
         self._screen = GstScreen(config.display, SIZE) if wanted and not self._file else None
         self._renderer, self._failed = Renderer(layout), -RETRY_SECONDS

@@ -80,3 +80,18 @@ def test_the_hottest_sensor_counts_and_a_sleeping_one_is_passed_over(tmp_path):
         (tmp_path / f"thermal_zone{zone}").mkdir()
         (tmp_path / f"thermal_zone{zone}/temp").write_text(text)
     assert temperature(tmp_path) == 61.25
+
+
+@pytest.mark.parametrize(
+    ("display", "may_store"),
+    [
+        ("auto", False),
+        ("videoscale ! video/x-raw,width=640 ! kmssink connector-id=2", False),
+        ("overlay.mp4", True),
+        ("x264enc ! filesink location=kmssink", True),
+        ("tee name=t ! kmssink t. ! filesink location=a", True),
+        ("queue name=q filesink location=a q. ! kmssink", True),
+    ],
+)
+def test_only_a_display_that_can_store_nothing_goes_unredacted(display, may_store):
+    assert Config(display=display).display_may_store == may_store
