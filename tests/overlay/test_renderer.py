@@ -158,5 +158,5 @@ def test_the_summary_pages_through_every_polyp(layout):
 
 def test_the_last_patients_outcome_shows_beside_the_next_procedure():
     said = read_lettering(drawn(result(0), handover=Handover("R00012", 3, 2, (2,)))[STANDARD.panel.slices()])
-    assert "00012" in said
+    assert "00012" in said.replace("O", "0")  # in OpenCV 4's font, OCR cannot tell the two apart
     assert "Marked, and not cleared" in said
