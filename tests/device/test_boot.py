@@ -8,6 +8,7 @@ import pytest
 from edge_app.common.errors import InputError
 from edge_app.common.machine import device_id, in_ram, room
 from edge_app.device.boot import DROP_IN
+from edge_app.device.kit import Target, make_kit
 from edge_app.device.sticks import Sticks
 from edge_app.frames.box import Box
 from edge_app.inference.bundle import DEFAULT_BUNDLE
@@ -171,3 +172,11 @@ def test_the_units_wait_for_the_gpu_and_start_the_tower_only_after_a_success():
         assert re.search(r"(?m)^After=.*\bnv-load-display-modules.service", units[name])
     assert not re.search(r"(?m)^OnSuccess=", "".join(units.values()))  # systemd 249 fires it after a failure too
     assert "\nExecStartPost=+systemctl start --no-block polyp-reid.service\n" in units["polyp-reid-prepare"]
+
+
+def test_a_kit_names_the_packages_that_it_lacks_for_building_jetson_utils(tmp_path):
+    said = []
+    (tmp_path / "cmake_3.22.1_arm64.deb").touch()
+    with pytest.raises(InputError, match="exists already"):  # which stops it before it fetches anything
+        make_kit(Target(6, "3.10", "aarch64"), tmp_path, tmp_path, said.append)
+    assert "libglew-dev" in said[0] and "libnvinfer-headers-dev" in said[0] and "cmake" not in said[0]
