@@ -17,8 +17,7 @@ COLOUR_FIX = "Check the card's pixel format, and capture.matrix and range. Do th
 
 def framing(models: Models, frame: HostFrame, pinned: Box | None) -> Check:
     """The picture is sought on the whole screen, whatever is pinned."""
-    screen, thumbnail = Box(0, 0, *frame.size), frame.thumbnail()
-    mask = outline(_tissue(models, frame).picture(screen, (thumbnail.shape[1], thumbnail.shape[0])))
+    screen, mask = Box(0, 0, *frame.size), outline(_mask_of(tissue_of(models, frame), frame))
     if mask is None:
         return judged("Framing", False, "No scope picture was found", "Switch the scope's light on.", "warn")
     picture = Picture.of_mask(mask, frame.size).box
@@ -41,18 +40,19 @@ def colour(models: Models, frame: HostFrame, need_target: bool = False) -> Check
         return judged(
             "Colour", False, "The target was not seen", "Hold the scope still, with the whole square in view."
         )
-    as_it_is = _tissue(models, frame)
+    as_it_is = tissue_of(models, frame)
     red, _, blue = frame.thumbnail()[_mask_of(as_it_is, frame) > 0].sum(0)
     # Tissue is never bluer than it is red, in any maker's light. So it shows that the two have changed places.
-    if blue > 1.2 * red and _tissue(models, HostFrame([np.ascontiguousarray(image[..., ::-1])])).inside:
+    if blue > 1.2 * red and tissue_of(models, HostFrame([np.ascontiguousarray(image[..., ::-1])])).inside:
         return judged("Colour", False, "Red and blue are swapped", COLOUR_FIX)
     if as_it_is.mucosa:
         return judged("Colour", True, "The picture has the colours of tissue", "")
     return judged("Colour", False, "Neither the target nor tissue is in view", "Run 'doctor --accept'.", "warn")
 
 
-def _tissue(models: Models, frame: HostFrame) -> Tissue:
-    return find_tissue(models.runners["tissue"], models.load(frame), Box(0, 0, *frame.size))()
+def tissue_of(models: Models, frame: HostFrame, region: Box | None = None) -> Tissue:
+    """Of the whole screen, unless a `region` is given."""
+    return find_tissue(models.runners["tissue"], models.load(frame), region or Box(0, 0, *frame.size))()
 
 
 def _mask_of(tissue: Tissue, frame: HostFrame) -> Image:

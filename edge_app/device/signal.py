@@ -13,12 +13,11 @@ from edge_app.common.files import write_whole
 from edge_app.device import picture
 from edge_app.device.checks import Check, judged
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Image
+from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import Models
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
-from edge_app.reid.scope.tissue import Tissue, find_tissue
 from edge_app.tower.config import Config
 from edge_app.video.camera import card_of
 from edge_app.video.feed import Feed
@@ -61,8 +60,7 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
                     count + 1 + arrival.dropped,
                 )
                 if models:
-                    loaded = models.load(frame)
-                    scope.watch(loaded, tissue := partial(_tissue, models, loaded, scope.region(frame)))
+                    scope.watch(frame, tissue := partial(picture.tissue_of, models, frame, scope.region(frame)))
                 if monotonic() - first[0] >= WATCH_SECONDS:
                     break
         if not frame or not first:
@@ -94,10 +92,6 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
     yield judged("Scope picture", scope.picture and not scope.frozen, found, fix, "warn")
     yield picture.framing(models, frame, config.scope.picture)
     yield picture.colour(models, frame, need_target)
-
-
-def _tissue(models: Models, frame: Frame, region: Box) -> Tissue:
-    return find_tissue(models.runners["tissue"], frame, region)()
 
 
 def _listed(matrix: np.ndarray | None) -> list[list[float]] | None:

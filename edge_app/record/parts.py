@@ -90,7 +90,7 @@ class Parts:
 
     def _part_with(self, sighting: int) -> float:
         start = self._gallery.sightings[sighting].latest.start
-        return self._starts[sum(cut.since <= start for cut in self._cuts)]
+        return self._starts[self._gallery.doubts.part_of(start)]
 
     def _within(self, event: Event, part: float) -> Event:
         """A confirmation that was undone leaves matches across the absence among the events."""

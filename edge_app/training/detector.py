@@ -17,7 +17,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Size
 from edge_app.reid.tracking.detector import merge_cells
 from edge_app.training.backbone import Backbone, layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device
+from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device, stacked
 from edge_app.training.processes import own_share
 from edge_app.training.scenes import video_scene
 from edge_app.training.stills import Still, placed
@@ -85,10 +85,7 @@ def train_detector(
 
     def batch_of(source: list[Still], rngs: list[Generator]) -> Batch:
         scenes = (video_scene(source, network.size, rng) for rng in rngs)
-        return [
-            np.stack(part)
-            for part in zip(*((image, *_targets(boxes, centres)) for image, boxes in scenes), strict=True)
-        ]
+        return stacked((image, *_targets(boxes, centres)) for image, boxes in scenes)
 
     def loss_of(images: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
         with mixed_precision():

@@ -3,7 +3,7 @@
 import io
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,11 @@ class Task(Dataset[Batch | ProductError]):
 
 def device() -> torch.device:
     return torch.device(processes().device)
+
+
+def stacked(samples: Iterable[Iterable[Any]]) -> Batch:
+    """From samples that each have several parts, to one array for each part."""
+    return [np.stack(part) for part in zip(*samples, strict=True)]
 
 
 def on_device(batch: Batch) -> list[Tensor]:

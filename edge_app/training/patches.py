@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from edge_app.inference.bundle import PATCH_SIDE
 from edge_app.training.backbone import Backbone, layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device
+from edge_app.training.loop import Batch, Point, Schedule, Task, device, fit, mixed_precision, on_device, stacked
 from edge_app.training.processes import own_share
 from edge_app.training.stills import Still
 from edge_app.training.teacher import Teacher, whitening
@@ -64,7 +64,7 @@ def train_patches(
 ) -> list[Point]:
     def batch_of(source: list[Still], rngs: list[Generator]) -> Batch:
         lessons = (lesson(source[rng.integers(len(source))], recipe.side, rng) for rng in rngs)
-        return [np.stack(part) for part in zip(*lessons, strict=True)]
+        return stacked(lessons)
 
     def fixed(source: list[Still], number: int) -> list[Tensor]:
         return on_device(batch_of(source, np.random.default_rng(number).spawn(recipe.batch)))

@@ -1,4 +1,4 @@
-"""Carries the detector's boxes through the frames between two surveys, at a twentieth of the detector's cost."""
+"""Carries the detector's boxes through the frames between two surveys, at about a tenth of the detector's cost."""
 
 import cv2
 

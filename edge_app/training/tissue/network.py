@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from edge_app.inference.tissue import MEAN, SPREAD
 from edge_app.training.backbone import Backbone, layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device
+from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device, stacked
 from edge_app.training.processes import own_share
 from edge_app.training.tissue.screens import Material, drawn_screen
 
@@ -63,7 +63,7 @@ def train_tissue(
 ) -> list[Point]:
     def batch_of(rng: Generator) -> Batch:
         screens = (drawn_screen(material, own) for own in own_share(rng.spawn(schedule.batch)))
-        return [np.stack(part) for part in zip(*screens, strict=True)]
+        return stacked(screens)
 
     def loss_of(images: Tensor, masks: Tensor, weights: Tensor, verdicts: Tensor) -> Tensor:
         with mixed_precision():

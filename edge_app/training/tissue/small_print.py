@@ -15,7 +15,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import decode_image, encode_image
 from edge_app.training.backbone import layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, fit, on_device
+from edge_app.training.loop import Batch, Point, Schedule, Task, fit, on_device, stacked
 from edge_app.training.processes import own_share
 from edge_app.training.tissue import lettering
 from edge_app.training.tissue.network import normalised
@@ -57,7 +57,7 @@ def train_small_print(
 ) -> list[Point]:
     def batch_of(rng: Generator) -> Batch:
         crops = (lettered_crop(material, own) for own in own_share(rng.spawn(schedule.batch)))
-        return [np.stack(part) for part in zip(*crops, strict=True)]
+        return stacked(crops)
 
     def loss_of(images: Tensor, covered: Tensor) -> Tensor:
         logits = F.interpolate(network(normalised(images)), covered.shape[1:], mode="bilinear")[:, 0]
