@@ -11,7 +11,7 @@ import typer
 
 from benchmarks.videos import scaled
 from edge_app.common.tables import read_table, write_table
-from edge_app.qa.pair_set import PAIR_COLUMNS, VIEW_COLUMNS
+from edge_app.qa.pairs.pair_set import PAIR_COLUMNS, VIEW_COLUMNS
 from tests.support import COMMAND, read_json
 
 

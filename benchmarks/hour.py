@@ -65,8 +65,8 @@ def crowd(video: Path, models: Models, in_view: int, known: int) -> None:
     boxes = [Detection(Box.from_size(680 + 220 * n, 200 + 120 * n, 200, 200), 1.0) for n in range(in_view)]
     for _, (_, frame) in zip(range(600), open_recording(video), strict=False):
         start = time.thread_time()
-        result = pipeline.step(frame, boxes, STANDARD.stage(stored=False))
-        renderer.follow(scene := Scene(result, state_of(result), result.staged))
+        result = pipeline.step(frame, boxes, STANDARD.viewport(stored=False))
+        renderer.follow(scene := Scene(result, state_of(result), result.viewport_image))
         renderer.draw(scene)
         times.append(1000 * (time.thread_time() - start))
     mean, p99 = np.mean(times), np.percentile(times, 99)

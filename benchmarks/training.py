@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 import typer
 
-from edge_app.training.batches import Subjects
-from edge_app.training.encoder import EncoderRecipe, draw_batch
-from edge_app.training.segments import read_segments
+from edge_app.training.data.batches import Subjects
+from edge_app.training.data.segments import read_segments
+from edge_app.training.networks.encoder import EncoderRecipe, draw_batch
 
 BATCHES, IN_A_PROCEDURE = 20, 10
 

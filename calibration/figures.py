@@ -15,7 +15,7 @@ from rouge_score.tokenize import tokenize
 from sacrebleu.metrics.bleu import BLEU
 
 from edge_app.common.tables import read_table
-from edge_app.figures.measures import caption_overlap
+from edge_app.figures.scoring.measures import caption_overlap
 
 TABLES = {
     "detect": "compound-or-single/labels.csv",

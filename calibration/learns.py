@@ -18,15 +18,15 @@ from calibration.pairs import compared, dev_pairs, fusion_figures
 from edge_app.frames.frame import Image
 from edge_app.inference.backend import cpu_models
 from edge_app.inference.bundle import open_bundle
-from edge_app.training.segments import Shot, read_segments
-from edge_app.video.writer import video_writer
+from edge_app.training.data.segments import BoxedStill, read_segments
+from edge_app.video.output.writer import video_writer
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 SIZE, RATE = (448, 352), 10
 VISIT_FRAMES, GAP_FRAMES = 12, 4
 
 
-def visit(shots: list[Shot], rng: Generator) -> Iterator[Image]:
+def visit(shots: list[BoxedStill], rng: Generator) -> Iterator[Image]:
     """The scope rolls and closes in on a polyp, through each of its real views in turn."""
     roll, zoom = rng.uniform(-3, 3), rng.uniform(0.01, 0.03)
     for frame in range(VISIT_FRAMES):

@@ -13,12 +13,12 @@ from edge_app.frames.box import Box
 from edge_app.frames.host import encode_image, read_image
 from edge_app.inference.backend import Models
 from edge_app.inference.bundle import Manifest
-from edge_app.qa.analysis import Analysis
-from edge_app.qa.embed import Embedded, embed_segments
-from edge_app.qa.pair_set import Pair, PairSet, read_pair_set
-from edge_app.qa.pairs import ablations
-from edge_app.qa.scores import decided, evidence_for
-from edge_app.qa.segments import GivenView
+from edge_app.qa.pairs.analysis import Analysis
+from edge_app.qa.pairs.check import ablations
+from edge_app.qa.pairs.embed import Embedded, embed_segments
+from edge_app.qa.pairs.pair_set import Pair, PairSet, read_pair_set
+from edge_app.qa.pairs.scores import decided, evidence_for
+from edge_app.qa.pairs.segments import GivenView
 from edge_app.reid.matching.compare import Evidence
 from edge_app.training.thresholds import ThresholdRecipe, set_thresholds
 

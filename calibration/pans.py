@@ -10,8 +10,8 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import HostFrame, read_image
 from edge_app.inference.backend import Models
-from edge_app.qa.pair_set import PairSet
-from edge_app.qa.segments import GivenView
+from edge_app.qa.pairs.pair_set import PairSet
+from edge_app.qa.pairs.segments import GivenView
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.detector import Detection

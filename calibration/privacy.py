@@ -43,7 +43,7 @@ FONTS = (
     "Cabin-Italic",
     "Vollkorn-Bold",
 )
-INKS = (
+TEXT_COLOURS = (
     (255, 255, 255),
     (220, 0, 0),
     (0, 0, 0),
@@ -105,7 +105,7 @@ def lettered(tissue: Image, photograph: Image, rng: Generator) -> Screen:
         word, font = one_of(WORDS), next(Path("/usr/share/fonts").rglob(f"{one_of(FONTS)}.*"))
         face = ImageFont.truetype(font, size := one_of(TYPE_SIZES))
         corner = rng.uniform(place.x0, place.x1 - 6 * size), place.y0 + (number + rng.random() / 2) * place.height / 3
-        pen.text(corner, word, one_of(INKS), face)
+        pen.text(corner, word, one_of(TEXT_COLOURS), face)
         lines.append((word, box := Box(*pen.textbbox(corner, word, face))))
         covered[Box(box.x0 - 20, box.y0 - 20, box.x1 + 20, box.y1 + 20).slices()] = True
     image = decode_image(encode_image(np.asarray(page), 85))

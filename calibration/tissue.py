@@ -16,11 +16,11 @@ import torch
 from edge_app.common.tables import read_table
 from edge_app.frames.host import read_image
 from edge_app.inference.tissue import SMALL_PRINT, TISSUE_SIZE
-from edge_app.training.bundling import Trained, write_graphs
-from edge_app.training.export import export
-from edge_app.training.loop import Schedule
-from edge_app.training.segments import read_labelled
-from edge_app.training.stills import LONG_SIDE, Still, jpeg_of, phantom_stills, still_of
+from edge_app.training.bundling.export import export
+from edge_app.training.bundling.graphs import Trained, write_graphs
+from edge_app.training.data.segments import read_labelled
+from edge_app.training.data.stills import LONG_SIDE, Still, jpeg_of, phantom_stills, still_of
+from edge_app.training.networks.loop import Schedule
 from edge_app.training.tissue.network import TissueNetwork, normalised, train_tissue
 from edge_app.training.tissue.screens import Material, drawn_screen
 from edge_app.training.tissue.small_print import SmallPrintNetwork, train_small_print

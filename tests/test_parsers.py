@@ -19,20 +19,20 @@ from hypothesis import strategies as st
 from edge_app.common.archives import unpack
 from edge_app.common.errors import reported
 from edge_app.common.settings import read_settings
+from edge_app.config.schema import load_config
+from edge_app.config.site import read_site
 from edge_app.device.boot import stream_drop_in
 from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
 from edge_app.procedure.mot import read_boxes
 from edge_app.qa.coco import read_coco
+from edge_app.qa.labelling.merging import merge_raters
+from edge_app.qa.labelling.real_colon import import_real_colon
 from edge_app.qa.limits import Limits
-from edge_app.qa.merging import merge_raters
-from edge_app.qa.pair_set import Pair, read_pair_set
-from edge_app.qa.real_colon import import_real_colon
-from edge_app.qa.scores import earlier_scores
-from edge_app.qa.segments import Stretch
-from edge_app.tower.config import load_config
-from edge_app.tower.desk import Desk
-from edge_app.tower.site import read_site
-from edge_app.video.camera import card_of, is_live
+from edge_app.qa.pairs.pair_set import Pair, read_pair_set
+from edge_app.qa.pairs.scores import earlier_scores
+from edge_app.qa.pairs.segments import Stretch
+from edge_app.tower.command_queue import CommandQueue
+from edge_app.video.capture.camera import card_of, is_live
 from tests.properties import examples
 from tests.support import ROOT
 
@@ -133,9 +133,9 @@ def address(folder):
 
 
 def request(folder):
-    desk = Desk(lambda: {"state": "live"})
-    desk.press = lambda *command: type("Done", (), {"result": lambda *_: {"done": True}})()
-    json.dumps(desk.answer((folder / "request").read_bytes(), Event()))
+    commands = CommandQueue(lambda: {"state": "live"})
+    commands.press = lambda *command: type("Done", (), {"result": lambda *_: {"done": True}})()
+    json.dumps(commands.answer((folder / "request").read_bytes(), Event()))
 
 
 def real_colon(folder):

@@ -79,7 +79,7 @@ class Release:
         self._target.run(*user, *program, "build", f"--config={CONFIG}", *([f"--backend={backend}"] if backend else []))
 
     def check_site(self, site: str) -> None:
-        read = "from edge_app.tower.site import Path, read_site; from edge_app.common.errors import reported"
+        read = "from edge_app.config.site import Path, read_site; from edge_app.common.errors import reported"
         self._target.run(self._python, "-c", f"{read}\nwith reported(): read_site(Path({site!r}))")
 
     def switch(self) -> None:

@@ -36,12 +36,8 @@ class Kit:
             raise RefusedError(
                 f"{folder} is not a whole kit. Make one with 'make kit', and run its install.py."
             ) from None
-        self.folder, self.release, self.python, self.machine = (
-            folder,
-            about["release"],
-            about["python"],
-            about["machine"],
-        )
+        self.folder, self.release = folder, about["release"]
+        self.python, self.machine = about["python"], about["machine"]
 
     def files(self, pattern: str) -> list[Path]:
         """Less the hidden ones that macOS leaves on a stick."""

@@ -72,7 +72,10 @@ def doctor(
         if report:
             typer.echo(f"Table: {write_fleet(columns, rows, report)}", err=True)
         devices = [dict(zip(columns, row, strict=True)) for row in rows]
-        typer.echo(json.dumps(devices, indent=1)) if as_json else print_table(columns, rows)
+        if as_json:
+            typer.echo(json.dumps(devices, indent=1))
+        else:
+            print_table(columns, rows)
         raise typer.Exit(any(device["status"] == "fail" for device in devices))
     settings = config_of(config or installed(), bundle, backend)
     if support:
@@ -131,11 +134,15 @@ def rollback(config: TowerConfig = TOWER_CONFIG, backend: BackendOption = None) 
 def list_bundles(config: TowerConfig = TOWER_CONFIG) -> None:
     """The bundle in use, and those that `rollback` goes back through."""
     from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
-    from edge_app.inference.shelf import Shelf
+    from edge_app.inference.installed import InstalledBundles
 
     settings = config_of(config)
-    for place, folder in enumerate([settings.bundle] if settings.bundle else Shelf(settings.data_dir).history()[::-1]):
-        notes = ["in use"] * (not place) + ["shipped"] * (folder == DEFAULT_BUNDLE)
+    for place, folder in enumerate(
+        [settings.bundle] if settings.bundle else InstalledBundles(settings.data_dir).history()[::-1]
+    ):
+        notes = ["in use"] if place == 0 else []
+        if folder == DEFAULT_BUNDLE:
+            notes.append("shipped")
         try:
             typer.echo(f"{open_bundle(folder).hash[:16]}  {', '.join(notes)}".strip())
         except InputError:

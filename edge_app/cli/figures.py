@@ -29,8 +29,8 @@ from edge_app.cli.shared import (
 from edge_app.common.files import make_way, result_folder
 
 if TYPE_CHECKING:
-    from edge_app.figures.collection import Collection
-    from edge_app.figures.recogniser import Pictures, Recogniser
+    from edge_app.figures.reading.collection import Collection
+    from edge_app.figures.recognising.recogniser import Pictures, Recogniser
 
 app = typer.Typer(no_args_is_help=True, help="Figures from the literature: the ImageCLEF tasks, and endoscopy panels.")
 
@@ -69,7 +69,7 @@ def detect(
 ) -> None:
     """Say whether each figure is compound or single."""
     with _run(_collection(images, captions, chosen), out) as pictures:
-        from edge_app.figures.runs import write_verdicts
+        from edge_app.figures.reading.runs import write_verdicts
 
         write_verdicts(out, _recogniser(heads, backbone).detect(pictures))
 
@@ -78,7 +78,7 @@ def detect(
 def split(images: Images, out: Run, chosen: SplitOption = None, heads: Heads = None) -> None:
     """Find each figure's panels. They are cut out into a folder beside the run file, with a preview."""
     with _run(_collection(images, None, chosen), out) as pictures:
-        from edge_app.figures.cut_out import cut_out
+        from edge_app.figures.splitting.cut_out import cut_out
 
         preview, count = cut_out(pictures, heads, out)
     typer.echo(f"Panels: {count}. Preview: {preview}")
@@ -95,7 +95,7 @@ def classify(
 ) -> None:
     """Give each panel one of the 30 modalities, with a confidence."""
     with _run(_collection(images, captions, chosen), out) as pictures:
-        from edge_app.figures.runs import write_verdicts
+        from edge_app.figures.reading.runs import write_verdicts
 
         write_verdicts(out, _recogniser(heads, backbone).classify(pictures))
 
@@ -111,7 +111,7 @@ def labels(
 ) -> None:
     """List the modalities in each compound figure."""
     with _run(_collection(images, captions, chosen), out) as pictures:
-        from edge_app.figures.runs import write_labels
+        from edge_app.figures.reading.runs import write_labels
 
         write_labels(out, _recogniser(heads, backbone).labels(pictures))
 
@@ -129,8 +129,8 @@ def caption(
     sources = out.parent / f"{out.stem}-sources.csv"
     with _run(_collection(images, None, chosen), out, sources) as pictures:
         from edge_app.common.tables import write_table
-        from edge_app.figures.captioner import Borrowed, Captioner
-        from edge_app.figures.runs import write_captions
+        from edge_app.figures.reading.runs import write_captions
+        from edge_app.figures.recognising.captioner import Borrowed, Captioner
 
         borrowed = list(Captioner(collection, backbone, print_skipped).caption(pictures))
         write_table(sources, Borrowed._fields, borrowed)
@@ -149,7 +149,7 @@ def score(
 ) -> None:
     """Score a run by its task's measures."""
     need_extra("figures", "PIL", "sacrebleu", "rouge_score")
-    from edge_app.figures.score import score as scored
+    from edge_app.figures.scoring.score import score as scored
 
     found = scored(task.value, run, truth, chosen, images)
     lines = (f"{name}: {round(value, 4) if isinstance(value, float) else value}" for name, value in found.items())
@@ -166,7 +166,7 @@ def train(
     need_extra("figures", *NETWORK, "sklearn")
     log_progress()
     with result_folder(out, ("cuts.npz", "modality.npz", "compound.npz")):
-        from edge_app.figures.train import train as training
+        from edge_app.figures.training.train import train as training
 
         training(folder, backbone, print_skipped, out)
     typer.echo(f"Trained. Use them with --heads {out}")
@@ -199,14 +199,14 @@ def harvest(
 
 def _collection(images: list[Path], captions: Path | None, chosen: str | None) -> "Collection":
     need_extra("figures", "PIL")
-    from edge_app.figures.collection import Collection
+    from edge_app.figures.reading.collection import Collection
 
     return Collection(images, print_skipped, captions, chosen)
 
 
 def _recogniser(heads: Path | None, backbone: str | None) -> "Recogniser":
     need_extra("figures", *NETWORK)
-    from edge_app.figures.recogniser import Recogniser
+    from edge_app.figures.recognising.recogniser import Recogniser
 
     return Recogniser(heads, backbone)
 

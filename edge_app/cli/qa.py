@@ -42,9 +42,9 @@ def pairs(
 ) -> None:
     """Judge this device and the model on labelled pairs. Only a pass exits 0."""
     from edge_app.common.files import result_folder
-    from edge_app.qa.pair_set import read_pair_set
-    from edge_app.qa.pairs import PairCheck
-    from edge_app.qa.scores import earlier_scores
+    from edge_app.qa.pairs.check import PairCheck
+    from edge_app.qa.pairs.pair_set import read_pair_set
+    from edge_app.qa.pairs.scores import earlier_scores
 
     pair_set = read_pair_set(file)
     earlier = earlier_scores(against, pair_set.pairs) if against else None
@@ -117,7 +117,7 @@ def track(
 def real_colon(folder: Annotated[Path, typer.Argument(metavar="DIR")], out: Out) -> None:
     """Write pairs.csv for `qa pairs`, and procedures.csv for `qa track`."""
     from edge_app.common.files import result_folder
-    from edge_app.qa.real_colon import import_real_colon
+    from edge_app.qa.labelling.real_colon import import_real_colon
 
     with (
         result_folder(out, also=("pairs.csv", "segments.csv", "procedures.csv", "truth")),
@@ -139,10 +139,10 @@ def label(
 ) -> None:
     """Make a set of pairs of sightings, and a page on which raters label them."""
     from edge_app.common.files import result_folder
-    from edge_app.qa.labelling import STAFF_PAIRS, write_labelling
+    from edge_app.qa.labelling.pairs_to_label import STAFF_PAIRS, write_labelling
     from edge_app.record.archive import Archive
-    from edge_app.training.gathering import gather
-    from edge_app.training.mine import Mine
+    from edge_app.training.mining.gathering import gather
+    from edge_app.training.mining.mine import Mine
 
     settings = measuring_config(config, bundle, backend)
     paths = [Archive(settings.data_dir).locate(source) for source in sources]
@@ -177,7 +177,7 @@ def merge(
     first: Path, second: Path, out: Annotated[Path, typer.Option(metavar="FILE", help="The merged pairs.csv.")]
 ) -> None:
     """Merge two raters' pairs into one file, as label and label_2."""
-    from edge_app.qa.merging import merge_raters
+    from edge_app.qa.labelling.merging import merge_raters
 
     typer.echo(f"Pairs labelled by both: {merge_raters(first, second, out)}. Written to {out}")
 

@@ -24,9 +24,9 @@ from edge_app.cli.shared import (
 )
 
 if TYPE_CHECKING:
+    from edge_app.config.schema import Config
     from edge_app.inference.backend import Models
     from edge_app.procedure.run import Run
-    from edge_app.tower.config import Config
 
 
 def run(

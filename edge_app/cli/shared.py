@@ -15,8 +15,8 @@ import typer
 from edge_app.common.errors import InputError
 
 if TYPE_CHECKING:
+    from edge_app.config.schema import Config
     from edge_app.inference.backend import Models
-    from edge_app.tower.config import Config
 
 
 class BackendName(str, Enum):
@@ -37,7 +37,7 @@ TOWER_CONFIG = Path("/etc/polyp-reid/config.yaml")
 
 
 def config_of(path: Path | None, bundle: Path | None = None, backend: BackendName | None = None) -> "Config":
-    from edge_app.tower.config import load_config
+    from edge_app.config.schema import load_config
 
     return load_config(path, bundle, backend.value if backend else None)
 

@@ -33,7 +33,7 @@ def mine(
     config: ConfigOption = None,
 ) -> None:
     """Keep each clean tracklet's views as a training segment. No labels are needed."""
-    from edge_app.training.mine import Mine
+    from edge_app.training.mining.mine import Mine
 
     settings = config_of(config, bundle, backend)
     job = Mine(out, settings.bundle_in_use, settings.backend, settings.scope, settings.capture)
@@ -96,8 +96,8 @@ def calibrate(
     """Make a training into an INT8 bundle. Exit status 1, and no bundle, if quantisation costs too much."""
     _prepare()
     from edge_app.common.settings import changed, read_settings
-    from edge_app.training.calibrate import Calibration
-    from edge_app.training.card import findings
+    from edge_app.training.bundling.calibrate import Calibration
+    from edge_app.training.bundling.card import findings
     from edge_app.training.plan import read_plan
     from edge_app.training.recipe import Recipe
 

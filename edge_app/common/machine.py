@@ -1,7 +1,6 @@
 """Facts about the machine that the product runs on."""
 
 import ctypes
-import os
 import platform
 import re
 import shlex
@@ -10,6 +9,8 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 FIRST_PLAUSIBLE_YEAR = 2027  # an unset clock reads 1970, or the date of the system image
 AGX_RAILS = ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0")  # its memory's rail is a part of the last
@@ -86,8 +87,7 @@ def uptime() -> float:
 
 def process_age() -> float:
     """Seconds since this process was started."""
-    ticks = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
-    return uptime() - int(ticks) / os.sysconf("SC_CLK_TCK")
+    return uptime() - (psutil.Process().create_time() - psutil.boot_time())
 
 
 def wall_clock() -> datetime | None:
@@ -97,7 +97,7 @@ def wall_clock() -> datetime | None:
 
 
 def temperature(zones: Path = Path("/sys/class/thermal")) -> float | None:
-    """Of the hottest sensor, in degrees Celsius."""
+    """Returns the hottest sensor's degrees Celsius. psutil would skip these zones wherever there is an hwmon sensor."""
     degrees = []
     for sensor in zones.glob("thermal_zone*/temp"):
         with suppress(OSError, TypeError, ValueError):  # a Jetson's sleeping sensors make read_text raise TypeError
@@ -120,10 +120,7 @@ def watts(monitors: Path = Path("/sys/bus/i2c/drivers/ina3221")) -> float | None
 
 def in_ram(folder: Path) -> bool:
     """Whether what is written there is lost at power-off."""
-    kinds = {}
-    for line in Path("/proc/self/mounts").read_text(errors="surrogateescape").splitlines():
-        _, place, kind, *_ = line.split(" ")
-        kinds[Path(re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), place))] = kind
+    kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     kind = next((kinds[place] for place in (folder.resolve(), *folder.resolve().parents) if place in kinds), "")
     # A Jetson's read-only root is an overlay that sends writes to RAM.
     return kind in IN_RAM or (kind == "overlay" and on_jetson())

@@ -13,23 +13,23 @@ import numpy as np
 
 from edge_app.common.errors import InputError, ProductError
 from edge_app.common.files import read_text
+from edge_app.config.schema import Config
 from edge_app.device.checks import Check, Status, judged
 from edge_app.frames.host import encode_image
 from edge_app.inference.backend import Models
-from edge_app.qa.embed import embed_segments
 from edge_app.qa.limits import DeviceLimits
-from edge_app.qa.pair_set import Pair, PairSet
-from edge_app.qa.scores import score
-from edge_app.qa.segments import GivenView
+from edge_app.qa.pairs.embed import embed_segments
+from edge_app.qa.pairs.pair_set import Pair, PairSet
+from edge_app.qa.pairs.scores import score
+from edge_app.qa.pairs.segments import GivenView
 from edge_app.qa.verdict import Criterion, measured, statement
 from edge_app.qa.verdict import judged as verdict_on
 from edge_app.reid.controls.commands import Action
-from edge_app.tower.config import Config
 from edge_app.tower.health import Health
 from edge_app.tower.pedal import Pedals
 from edge_app.tower.tone import PITCHES
+from edge_app.video.output.speaker import Speaker
 from edge_app.video.phantom import Phantom
-from edge_app.video.speaker import Speaker
 
 WALLS = 5  # with two visits to each of two polyps, they give 190 pairs
 VISITS = (1, 58), (2, 176), (1, 296), (2, 416)  # each one's polyp, and its first frame

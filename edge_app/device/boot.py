@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 from edge_app.common.errors import InputError
 from edge_app.common.files import put_in_place, write_whole
 from edge_app.common.machine import device_id, in_ram, power_mode, power_modes, serial_number
-from edge_app.tower.config import Config
-from edge_app.tower.site import own_place
-from edge_app.video.camera import ADDRESS
+from edge_app.config.schema import Config
+from edge_app.config.site import own_place
+from edge_app.video.capture.camera import ADDRESS
 
 DROP_IN = "run/systemd/system/polyp-reid.service.d/stream.conf"
 

@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from edge_app.common.archives import unpack
 from edge_app.common.errors import InputError
 from edge_app.common.files import locked, put_in_place
+from edge_app.config.schema import Config
 from edge_app.inference.backend import open_models
-from edge_app.inference.bundle import MANIFEST, Bundle, open_bundle
-from edge_app.inference.shelf import Shelf
+from edge_app.inference.bundle import CARD, MANIFEST, Bundle, open_bundle
+from edge_app.inference.installed import InstalledBundles
 from edge_app.qa.speed import drawn_speed
-from edge_app.tower.config import Config
 from edge_app.tower.control import paused
 
 TRIAL_FRAMES = 40
@@ -34,12 +34,14 @@ def verified(source: Path) -> Iterator[Bundle]:
 
 
 def install(source: Path, config: Config) -> Bundle:
-    with verified(source) as given, _changing(config) as shelf:
-        target, partial = shelf.folder / given.hash[:16], shelf.folder / ".partial"
+    with verified(source) as given, _changing(config) as installed:
+        target, partial = installed.folder / given.hash[:16], installed.folder / ".partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         for name in (*given.manifest.files, MANIFEST):
             shutil.copyfile(given.folder / name, partial / name)
+        if (given.folder / CARD).is_file():
+            shutil.copyfile(given.folder / CARD, partial / CARD)
         _try(open_bundle(partial), config)
         os.sync()
         # File by file, because it may be the one in use, given again to mend it.
@@ -47,27 +49,27 @@ def install(source: Path, config: Config) -> Bundle:
         for path in partial.iterdir():
             put_in_place(path, target / path.name)
         partial.rmdir()
-        if (history := shelf.history())[-1] != target:
-            shelf.switch([*history, target])
+        if (history := installed.history())[-1] != target:
+            installed.switch([*history, target])
         return open_bundle(target)
 
 
 def roll_back(config: Config) -> Bundle:
-    with _changing(config) as shelf:
-        if not (history := shelf.history()[:-1]):
+    with _changing(config) as installed:
+        if not (history := installed.history()[:-1]):
             raise InputError("The shipped bundle is in use, and there is none before it.")
         _try(bundle := open_bundle(history[-1]), config)
-        shelf.switch(history)
+        installed.switch(history)
         return bundle
 
 
 @contextmanager
-def _changing(config: Config) -> Iterator[Shelf]:
+def _changing(config: Config) -> Iterator[InstalledBundles]:
     if config.bundle:
         raise InputError("The config names a bundle, which wins over installed ones. Remove that setting first.")
-    (shelf := Shelf(config.data_dir)).folder.mkdir(mode=0o750, parents=True, exist_ok=True)
-    with locked(shelf.folder, "Another update is under way. Wait for it."), paused(config.socket_path):
-        yield shelf
+    (installed := InstalledBundles(config.data_dir)).folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+    with locked(installed.folder, "Another update is under way. Wait for it."), paused(config.socket_path):
+        yield installed
 
 
 def _try(bundle: Bundle, config: Config) -> None:

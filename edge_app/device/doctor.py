@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from edge_app.common.errors import DeviceError, InputError
 from edge_app.common.machine import device_id, device_name, room, wall_clock
+from edge_app.config.schema import Config
 from edge_app.device import acceptance, hardware, signal, software
 from edge_app.device.acceptance import Installer
 from edge_app.device.checks import Check, Status, judged
-from edge_app.tower.config import Config
 from edge_app.tower.control import ask, paused
 
 HOLD_THE_TARGET = "Hold the lit scope about 5 cm above the printed target, with all of the square in view. Ready?"

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from edge_app.common.errors import ProductError
 from edge_app.common.machine import in_ram, power_mode, power_modes, serial_number, temperature, wall_clock
+from edge_app.config.schema import Config
+from edge_app.config.site import own_place
 from edge_app.device.boot import wanted_power_mode
 from edge_app.device.checks import Check, judged
 from edge_app.overlay.scene import SIZE
-from edge_app.tower.config import Config
 from edge_app.tower.pedal import input_nodes, is_pedal
-from edge_app.tower.recorder import LEAST_FREE_BYTES
-from edge_app.tower.site import own_place
-from edge_app.video.screen import GstScreen, monitors
+from edge_app.tower.procedures.recorder import LEAST_FREE_BYTES
+from edge_app.video.output.screen import GstScreen, monitors
 
 ROOMY_BYTES = 2 << 30
 WARM, HOT = 80, 95  # degrees Celsius. An Orin throttles at 99

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from edge_app.common.errors import DeviceError, ProductError
+from edge_app.config.schema import Config
 from edge_app.inference.backend import Models, open_models
 from edge_app.inference.bundle import open_bundle
 from edge_app.overlay.scene import Scene, State
 from edge_app.reid.result import FrameResult
-from edge_app.tower.config import Config
 from edge_app.tower.display import Display
 from edge_app.tower.health import Health
 from edge_app.tower.pedal import Pedals

@@ -17,11 +17,11 @@ from edge_app.common.errors import InputError
 from edge_app.common.files import make_way, read_text, result_folder, write_whole
 from edge_app.common.pages import render
 from edge_app.common.tables import write_table
+from edge_app.config.schema import Config
 from edge_app.device.doctor import Sheet
 from edge_app.device.target import drawn_target
 from edge_app.frames.host import encode_image
-from edge_app.tower.config import Config
-from edge_app.video.camera import ADDRESS, card_of
+from edge_app.video.capture.camera import ADDRESS, card_of
 
 SHEET = "commissioning.json"
 JOURNAL_LINES = 2000

@@ -10,6 +10,7 @@ import numpy as np
 
 from edge_app.common.errors import ProductError
 from edge_app.common.files import write_whole
+from edge_app.config.schema import Config
 from edge_app.device import picture
 from edge_app.device.checks import Check, judged
 from edge_app.frames.box import Box
@@ -18,10 +19,9 @@ from edge_app.frames.host import HostFrame, encode_image, mask_part
 from edge_app.inference.backend import Models
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
-from edge_app.tower.config import Config
-from edge_app.video.camera import card_of
+from edge_app.video.capture.camera import card_of
+from edge_app.video.capture.v4l2 import card_modes
 from edge_app.video.feed import Feed
-from edge_app.video.v4l2 import card_modes
 
 FIRST_SECONDS, WATCH_SECONDS = 8.0, 2.0
 LEAST_RATE = 24
@@ -54,11 +54,9 @@ def signal(config: Config, models: Models | None, snapshot: Path | None, need_ta
     try:
         with Feed(config.source, config.capture, paced=True) as feed:
             while arrival := feed.take(WATCH_SECONDS if frame else FIRST_SECONDS):
-                frame, first, count = (
-                    arrival.frame,
-                    first or (monotonic(), arrival.frame.time),
-                    count + 1 + arrival.dropped,
-                )
+                frame = arrival.frame
+                first = first or (monotonic(), frame.time)
+                count += 1 + arrival.dropped
                 if models:
                     scope.watch(frame, tissue := partial(picture.tissue_of, models, frame, scope.region(frame)))
                 if monotonic() - first[0] >= WATCH_SECONDS:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from edge_app.common.errors import ProductError
 from edge_app.common.machine import on_jetson
+from edge_app.config.schema import Config
 from edge_app.device.checks import Check, judged
 from edge_app.inference.backend import GOLDEN_TOLERANCE, Models, golden_deviations, open_models
 from edge_app.inference.bundle import open_bundle
 from edge_app.qa.provenance import libraries
 from edge_app.qa.speed import drawn_speed
-from edge_app.tower.config import Config
 
 LEAST_L4T, LEAST_TENSORRT = (36, 4), (10, 3)
 TIMED_FRAMES = 300

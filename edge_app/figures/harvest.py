@@ -9,11 +9,11 @@ from edge_app import MOST_PIXELS
 from edge_app.common.files import write_json, write_whole
 from edge_app.common.pages import render
 from edge_app.common.tables import write_table
-from edge_app.figures.collection import Figure, one_line
 from edge_app.figures.duplicates import Originals
-from edge_app.figures.images import png_of, shrunk, thumbnail_of
 from edge_app.figures.modalities import ENDOSCOPY
-from edge_app.figures.recogniser import LIKELY, Pictures, Recogniser
+from edge_app.figures.reading.collection import Figure, one_line
+from edge_app.figures.reading.images import png_of, shrunk, thumbnail_of
+from edge_app.figures.recognising.recogniser import LIKELY, Pictures, Recogniser
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Size
 from edge_app.inference.backend import Models

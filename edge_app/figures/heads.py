@@ -19,7 +19,7 @@ class Head:
     """Linear layers with a ReLU between them. Each matrix has its biases as a last row."""
 
     layers: list[np.ndarray]
-    witness: np.ndarray | None = None  # what its backbone makes of a test pattern
+    fingerprint: np.ndarray | None = None  # what its backbone makes of a test pattern
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """Logits."""
@@ -34,8 +34,8 @@ class Head:
 
     def save(self, folder: Path, name: str) -> None:
         arrays = {f"layer{depth}": layer.astype(np.float32) for depth, layer in enumerate(self.layers)}
-        if self.witness is not None:
-            arrays["witness"] = self.witness
+        if self.fingerprint is not None:
+            arrays["witness"] = self.fingerprint
         np.savez_compressed(content := io.BytesIO(), allow_pickle=False, format=FORMAT, **arrays)
         write_whole(folder / f"{name}.npz", content.getvalue())
 

@@ -5,10 +5,10 @@ import pycuda.driver as cuda
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import (
-    GLANCE_SIDE,
-    GLIMPSE_SIDE,
     GLINT_STEP,
-    Glance,
+    GREY_SIDE,
+    MINIATURE_SIDE,
+    GreyView,
     Image,
     Later,
     Size,
@@ -29,9 +29,9 @@ class Kernels:
     def __init__(self, stream: Stream, compiled: bytes) -> None:
         self.stream, module = stream, cuda.module_from_buffer(compiled)  # its functions keep it
         self._sample = module.get_function("sample").prepare("P4f4fP3iP4f2i")
-        self._glance = module.get_function("glance").prepare("P2iP")
+        self._grey_view = module.get_function("grey_view").prepare("P2iP")
         self._pixels, self._scratch, self._mask = Buffer(stream), Buffer(stream), Buffer(stream)
-        self._cells = stream.allocate(3 * GLIMPSE_SIDE**2)
+        self._cells = stream.allocate(3 * MINIATURE_SIDE**2)
         self._frame, self._size = 0, (0, 0)
         self._sent_mask: Image | None = None
 
@@ -68,14 +68,14 @@ class Kernels:
         self._sample.prepared_async_call(grid, (BLOCK, BLOCK, 1), self.stream.native, *arguments)
         return into
 
-    def glance(self, grey: int) -> int:
-        block = GLIMPSE_SIDE, GLIMPSE_SIDE, 1
-        self._glance.prepared_async_call((1, 1), block, self.stream.native, grey, GLANCE_SIDE, GLINT_STEP, self._cells)
+    def grey_view(self, grey: int) -> int:
+        block = MINIATURE_SIDE, MINIATURE_SIDE, 1
+        self._grey_view.prepared_async_call((1, 1), block, self.stream.native, grey, GREY_SIDE, GLINT_STEP, self._cells)
         return self._cells
 
     def close(self) -> None:
         """As `Stream.close`, it leaves nothing to the garbage collector."""
-        del self._sample, self._glance
+        del self._sample, self._grey_view
 
 
 class CudaFrame:
@@ -94,8 +94,8 @@ class CudaFrame:
     def fill(self, address: int, box: Box, size: Size, mask: Image | None) -> None:
         self._kernels.sample(box, size, 3, mask, address)
 
-    def glance(self, box: Box) -> Later[Glance]:
+    def grey_view(self, box: Box) -> Later[GreyView]:
         seen = box.within(Box(0, 0, *self.size))
-        grey = self._kernels.sample(seen if seen.area else box, (GLANCE_SIDE, GLANCE_SIDE), 1)
-        cells = self._kernels.stream.fetch(self._kernels.glance(grey), (GLIMPSE_SIDE, GLIMPSE_SIDE, 3), np.uint8)
-        return lambda: Glance(cells()[..., 0], lambda: float(cells()[..., 1:].sum((0, 1)).min()) / GLANCE_SIDE**2)
+        grey = self._kernels.sample(seen if seen.area else box, (GREY_SIDE, GREY_SIDE), 1)
+        cells = self._kernels.stream.fetch(self._kernels.grey_view(grey), (MINIATURE_SIDE, MINIATURE_SIDE, 3), np.uint8)
+        return lambda: GreyView(cells()[..., 0], lambda: float(cells()[..., 1:].sum((0, 1)).min()) / GREY_SIDE**2)

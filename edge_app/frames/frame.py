@@ -15,14 +15,14 @@ Size = tuple[int, int]  # width, height
 Later = Callable[[], T]
 
 THUMBNAIL_SIDE = 480
-GLANCE_SIDE, GLIMPSE_SIDE = 64, 16
+GREY_SIDE, MINIATURE_SIDE = 64, 16
 GLINT_STEP = 8  # grey levels: the edge of a glint is no sign of focus, so steeper steps count as this
 
 
-class Glance(NamedTuple):
+class GreyView(NamedTuple):
     """A cheap look at a box, in grey."""
 
-    glimpse: Image  # GLIMPSE_SIDE pixels square
+    miniature: Image  # MINIATURE_SIDE pixels square
     sharpness: Later[float]  # higher for more fine detail. Comparable between views of one polyp
 
 
@@ -44,7 +44,7 @@ class Frame(Protocol):
     def order(self, box: Box, size: Size) -> Later[Image]:
         """`box` scaled to `size`, black where it leaves the frame."""
 
-    def glance(self, box: Box) -> Later[Glance]: ...
+    def grey_view(self, box: Box) -> Later[GreyView]: ...
 
 
 def thumbnail_size(size: Size) -> Size:

@@ -13,11 +13,11 @@ from edge_app import MOST_PIXELS
 from edge_app.common.errors import InputError
 from edge_app.frames.box import Box
 from edge_app.frames.frame import (
-    GLANCE_SIDE,
-    GLIMPSE_SIDE,
     GLINT_STEP,
+    GREY_SIDE,
+    MINIATURE_SIDE,
     THUMBNAIL_SIDE,
-    Glance,
+    GreyView,
     Image,
     Later,
     Size,
@@ -70,16 +70,16 @@ class HostFrame:
                 image[target.slices()] = self._converted(seen, (int(target.width), int(target.height)))
         return image if mask is None else cv2.copyTo(image, mask_part(mask, self._whole, box, size))
 
-    def glance(self, box: Box) -> Later[Glance]:
-        return partial(self._glance, box.within(self._whole))
+    def grey_view(self, box: Box) -> Later[GreyView]:
+        return partial(self._grey_view, box.within(self._whole))
 
-    def _glance(self, seen: Box) -> Glance:
-        size = GLANCE_SIDE, GLANCE_SIDE
+    def _grey_view(self, seen: Box) -> GreyView:
+        size = GREY_SIDE, GREY_SIDE
         grey = self._scaled(self.planes[0], seen, size) if seen.area else np.zeros(size, np.uint8)
         if grey.ndim == 3:
             grey = cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY)
-        glimpse = cv2.resize(grey, (GLIMPSE_SIDE, GLIMPSE_SIDE), interpolation=cv2.INTER_AREA)
-        return Glance(glimpse, partial(_sharpness, grey))
+        miniature = cv2.resize(grey, (MINIATURE_SIDE, MINIATURE_SIDE), interpolation=cv2.INTER_AREA)
+        return GreyView(miniature, partial(_sharpness, grey))
 
     def shrunk(self) -> list[Image]:
         """The planes, halved for as long as they stay larger than a thumbnail."""
@@ -143,9 +143,8 @@ def read_image(path: Path) -> Image:
 
 def encode_image(image: Image, quality: int = 88) -> bytes:
     """As JPEG."""
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[
-        1
-    ].tobytes()
+    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
+    return jpeg.tobytes()
 
 
 def decode_image(data: bytes, path: Path | str = "An image") -> Image:

@@ -72,7 +72,7 @@ extern "C" __global__ void sample(
 }
 
 // For each cell of a grey square: its mean, and its summed bends across and down, each at most `steepest`.
-extern "C" __global__ void glance(const byte *grey, int side, int steepest, byte *cells) {
+extern "C" __global__ void grey_view(const byte *grey, int side, int steepest, byte *cells) {
     const int cell = side / blockDim.x;
     int sum = 0, across = 0, down = 0;
     for (int y = threadIdx.y * cell; y < (threadIdx.y + 1) * cell; y++)

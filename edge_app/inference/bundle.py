@@ -26,6 +26,7 @@ FORMAT = 2
 DEFAULT_BUNDLE = (Path(__file__).parents[1] / "default_bundle").resolve()
 MANIFEST = "manifest.json"
 GOLDEN = "golden.npz"
+CARD = "MODEL_CARD.md"  # the manifest leaves it out, so that mending its text does not make another bundle
 COHORT = "cohort.npy"  # embeddings of training polyps, which no patient's polyp can be
 SLOTS = 8  # views that the fusion transformer takes
 PATCH_SIDE = 16  # pixels of a wide view that the patch network gives one descriptor for
@@ -113,7 +114,7 @@ class _Versioned(BaseModel):
 class Bundle:
     folder: Path
     manifest: Manifest
-    hash: str  # of the manifest, and so of everything
+    hash: str  # of the manifest, and so of every file that it lists
 
     @property
     def networks(self) -> tuple[Network, ...]:

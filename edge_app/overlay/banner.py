@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge_app.overlay.ink import AMBER, VERMILION, WHITE, Colour
+from edge_app.overlay.drawing import AMBER, VERMILION, WHITE, Colour
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.scene import Scene
 

@@ -8,7 +8,7 @@ import numpy as np
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.overlay.card import Card
-from edge_app.overlay.ink import AMBER, GREY, VERMILION, WHITE, write
+from edge_app.overlay.drawing import AMBER, GREY, VERMILION, WHITE, write
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.panel import draw_card, draw_row
 from edge_app.overlay.scene import SIZE, Layout, Scene
@@ -29,7 +29,7 @@ def draw_closing(memory: Memory, layout: Layout, scene: Scene, card: Card | None
     _heading(left, memory, scene)
     _polyps(left, memory, layout, card.sighting.polyp if card else None, page_at(scene))
     if card:
-        draw_card(right, memory, card, layout.type)
+        draw_card(right, memory, card, layout.text_scale)
     else:
         _specimens(right, memory, layout, scene)
     return canvas
@@ -37,10 +37,7 @@ def draw_closing(memory: Memory, layout: Layout, scene: Scene, card: Card | None
 
 def _heading(canvas: Image, memory: Memory, scene: Scene) -> None:
     gallery, start = memory.gallery, memory.gallery.doubts.part_start
-    own = [polyp for polyp, first in gallery.firsts.items() if first.latest.start >= start]
-    polyps = gallery.counted(own)
-    removed = sum(gallery.status(polyp) == "removed" for polyp in polyps)
-    undecided = sum(sighting.latest.start >= start for sighting in gallery.by_polyp().get(None, []))
+    tally = gallery.tally(part=len(gallery.doubts.cuts()))
     times = f"In {_time(memory, scene, start)}"
     if scene.last_inside is not None:
         times += f", out {_time(memory, scene, scene.last_inside)}"
@@ -48,12 +45,13 @@ def _heading(canvas: Image, memory: Memory, scene: Scene) -> None:
     write(canvas, f"Procedure ended{amended}.  {times}", LEFT, 44, GREY, 0.95)
     record, colour = (f"Record {scene.record}", WHITE) if scene.record else ("NOT RECORDED", VERMILION)
     write(canvas, record, LEFT, 118, colour, 2.4)
-    write(canvas, f"Polyps: {len(polyps)}   Removed: {removed}   Undecided sightings: {undecided}", LEFT, 166, WHITE, 1)
+    counts = f"Polyps: {tally.polyps}   Removed: {tally.removed}   Undecided sightings: {tally.undecided}"
+    write(canvas, counts, LEFT, 166, WHITE, 1)
 
 
 def _polyps(canvas: Image, memory: Memory, layout: Layout, chosen: int | None, turn: int) -> None:
     polyps = memory.gallery.marked_first()
-    height, across = ROW_HEIGHT * layout.type**0.65, round(2 / layout.type)
+    height, across = ROW_HEIGHT * layout.text_scale**0.65, round(2 / layout.text_scale)
     room = across * int((len(canvas) - TOP - 30) // height)
     pages = max(math.ceil(len(polyps) / room), 1)
     page = polyps.index(chosen) // room if chosen in polyps else turn % pages
@@ -68,7 +66,7 @@ def _polyps(canvas: Image, memory: Memory, layout: Layout, chosen: int | None, t
 def _specimens(canvas: Image, memory: Memory, layout: Layout, scene: Scene) -> None:
     gallery, ended = memory.gallery, memory.gallery.presses.ended
     removals = [(polyp, note) for polyp, note in gallery.removals().items() if polyp in gallery.marked_first()]
-    line = LINE_HEIGHT * layout.type
+    line = LINE_HEIGHT * layout.text_scale
     date = f", {scene.started + timedelta(seconds=gallery.doubts.part_start):%Y-%m-%d}" if scene.started else ""
     write(canvas, f"Removed, in order{date}" if removals else "", 14, 44, GREY, 0.95)
     room = int((len(canvas) - 60) // line)
@@ -76,7 +74,7 @@ def _specimens(canvas: Image, memory: Memory, layout: Layout, scene: Scene) -> N
     for place, (polyp, note) in enumerate(removals[page * room :][:room], 1):
         amended = ended is not None and note.time >= ended
         text = f"{gallery.name(polyp)}  {'amended' if amended else _time(memory, scene, note.time)}"
-        write(canvas, text, 14, 54 + place * line, AMBER if amended else WHITE, layout.type)
+        write(canvas, text, 14, 54 + place * line, AMBER if amended else WHITE, layout.text_scale)
 
 
 def _time(memory: Memory, scene: Scene, seconds: float) -> str:

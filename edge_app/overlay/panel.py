@@ -10,7 +10,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import decode_image
 from edge_app.overlay.card import SAID, Card
-from edge_app.overlay.ink import AMBER, BLACK, GREY, WHITE, fill, outline, write
+from edge_app.overlay.drawing import AMBER, BLACK, GREY, WHITE, fill, outline, write
 from edge_app.overlay.memory import Memory
 from edge_app.overlay.scene import Handover, Layout
 from edge_app.reid.gallery.gallery import Sighting
@@ -27,24 +27,26 @@ def draw_panel(
     sighting = memory.gallery.sightings.get(highlighted or 0)
     chosen = sighting.polyp if sighting else None
     if not (card or handover):
-        _list(panel, memory, _listed(memory, chosen, round(ROWS / layout.type)), chosen)
+        _list(panel, memory, _listed(memory, chosen, round(ROWS / layout.text_scale)), chosen)
         return panel
     # In large type the banner alone names the open marks.
-    above = panel[:-STRIP] if layout.type == 1 else panel
+    above = panel[:-STRIP] if layout.text_scale == 1 else panel
     if card:
-        draw_card(above, memory, card, layout.type)
+        draw_card(above, memory, card, layout.text_scale)
     elif handover:
-        _handover(above, handover, layout.type)
-    if layout.type == 1:
+        _handover(above, handover, layout.text_scale)
+    if layout.text_scale == 1:
         _strip(panel[-STRIP:], memory, _listed(memory, chosen, ROWS), chosen)
     return panel
 
 
-def draw_card(canvas: Image, memory: Memory, card: Card, type: float) -> None:
-    lines = [(card.reason, WHITE, 0.95 * type), (card.caption, GREY, 0.8)][: 2 if type == 1 else 1]
-    top, line = 46 * type, 33 * type
+def draw_card(canvas: Image, memory: Memory, card: Card, text_scale: float) -> None:
+    lines = [(card.reason, WHITE, 0.95 * text_scale)]
+    if text_scale == 1:  # large type leaves no room for the caption
+        lines.append((card.caption, GREY, 0.8))
+    top, line = 46 * text_scale, 33 * text_scale
     side = canvas.shape[0] - top - line * len(lines) - MARGIN
-    write(canvas, card.title, MARGIN, 36 * type, colour_of(card.sighting.polyp), 1.25 * type)
+    write(canvas, card.title, MARGIN, 36 * text_scale, colour_of(card.sighting.polyp), 1.25 * text_scale)
     paste(canvas, memory, card.sighting, Box.from_size(MARGIN, top, side, side))
     for place, (text, colour, scale) in enumerate(lines, 1):
         write(canvas, text, MARGIN, top + side + place * line, colour, scale)
@@ -109,7 +111,7 @@ def _strip(strip: Image, memory: Memory, polyps: list[int], chosen: int | None) 
             outline(strip, tile.square(1.08), WHITE, 2)
 
 
-def _handover(canvas: Image, handover: Handover, type: float) -> None:
+def _handover(canvas: Image, handover: Handover, text_scale: float) -> None:
     lines = (
         ("The last procedure ended", GREY, 1.0),
         (f"Record {handover.record}" if handover.record else "NOT RECORDED", WHITE, 1.7),
@@ -118,4 +120,4 @@ def _handover(canvas: Image, handover: Handover, type: float) -> None:
         (", ".join(map(str, handover.marked)), AMBER, 1.7),
     )
     for place, (text, colour, scale) in enumerate(lines, 1):
-        write(canvas, text, MARGIN, 70 * math.sqrt(type) * place, colour, scale * type)
+        write(canvas, text, MARGIN, 70 * math.sqrt(text_scale) * place, colour, scale * text_scale)

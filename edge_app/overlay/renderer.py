@@ -9,13 +9,13 @@ from edge_app.frames.frame import Image
 from edge_app.overlay.banner import Notice, notices
 from edge_app.overlay.card import card_for
 from edge_app.overlay.closing import draw_closing, page_at
-from edge_app.overlay.ink import AMBER, BLACK, GREY, VERMILION, WHITE, fill, outline, text_width, write
+from edge_app.overlay.drawing import AMBER, BLACK, GREY, VERMILION, WHITE, fill, outline, text_width, write
 from edge_app.overlay.memory import Lost, Memory
 from edge_app.overlay.panel import draw_panel
 from edge_app.overlay.scene import SIZE, STANDARD, Layout, Scene
 from edge_app.reid.gallery.gallery import Sighting, Status
 from edge_app.reid.result import Shown
-from edge_app.reid.tracking.finder import Staged
+from edge_app.reid.tracking.finder import ViewportImage
 
 CLEARANCE = 6  # pixels between a polyp and its box
 TAG_HEIGHT = 40  # at a scale of 1
@@ -48,16 +48,17 @@ class Renderer:
     def draw(self, scene: Scene) -> Image:
         canvas, layout = np.zeros((SIZE[1], SIZE[0], 3), np.uint8), self._layout
         to_read = notices(self._memory, scene)
-        canvas[layout.picture.slices()[0], 0 if scene.ended else int(layout.panel.x0) :] = self._panel_or_summary(scene)
-        if scene.staged and not scene.ended:
-            self._picture(canvas[layout.picture.slices()], scene.staged, scene)
+        rows, left = layout.picture.slices()[0], 0 if scene.ended else int(layout.panel.x0)
+        canvas[rows, left:] = self._panel_or_summary(scene)
+        if scene.viewport_image and not scene.ended:
+            self._picture(canvas[layout.picture.slices()], scene.viewport_image, scene)
         elif not scene.ended:
             _instead_of_the_picture(canvas[layout.picture.slices()], scene, to_read)
         if to_read:
             banner = canvas[layout.banner.slices()]
             fill(banner, Box(0, 0, *SIZE), to_read[-1].colour)
             text = "   |   ".join(notice.text for notice in to_read)
-            write(banner, text, 10, 0.78 * len(banner), BLACK, 1.15 * layout.type)
+            write(banner, text, 10, 0.78 * len(banner), BLACK, 1.15 * layout.text_scale)
         self._status(canvas[layout.status.slices()], scene)
         return canvas
 
@@ -65,7 +66,8 @@ class Renderer:
         """Drawn again only when it changes."""
         memory, highlighted = self._memory, scene.result.highlighted
         card = card_for(memory, scene.result)
-        key = scene.ended and page_at(scene) + 1, scene.record, scene.handover, memory.changes, card, highlighted
+        page = page_at(scene) if scene.ended else None
+        key = page, scene.record, scene.handover, memory.changes, card, highlighted
         if not self._cached or self._cached[0] != key:
             if scene.ended:
                 self._cached = key, draw_closing(memory, self._layout, scene, card if scene.result.chosen else None)
@@ -73,15 +75,15 @@ class Renderer:
                 self._cached = key, draw_panel(memory, self._layout, card, scene.handover, highlighted)
         return self._cached[1]
 
-    def _picture(self, canvas: Image, staged: Staged, scene: Scene) -> None:
-        rows, columns = staged.image.shape[:2]
+    def _picture(self, canvas: Image, viewport_image: ViewportImage, scene: Scene) -> None:
+        rows, columns = viewport_image.image.shape[:2]
         place = Box.from_size((canvas.shape[1] - columns) // 2, (canvas.shape[0] - rows) // 2, columns, rows)
-        canvas[place.slices()] = staged.image
-        boxes = [shown._replace(box=shown.box.carried(staged.region, place)) for shown in self._memory.boxes()]
+        canvas[place.slices()] = viewport_image.image
+        boxes = [shown._replace(box=shown.box.carried(viewport_image.region, place)) for shown in self._memory.boxes()]
         # Put back last, so that not even a neighbour's box or number can cover a polyp.
         polyps = [(shown.box.slices(), canvas[shown.box.slices()].copy()) for shown in boxes]
         if (lost := self._memory.lost(scene.result.highlighted)) and lost.edge:
-            _arrow(canvas, lost, lost.box.carried(staged.region, place), place)
+            _arrow(canvas, lost, lost.box.carried(viewport_image.region, place), place)
         for shown in boxes:
             self._box(canvas, shown, [other.box for other in boxes], shown.sighting == scene.result.highlighted)
         for slices, pixels in polyps:
@@ -93,23 +95,24 @@ class Renderer:
         if sighting and self._memory.quiet(sighting):
             return outline(canvas, box, (110, 110, 110), 1)
         polyp = sighting.polyp if sighting else None
-        outline(canvas, box, colour_of(polyp), (2 if polyp else 1) * (2 if highlighted else 1))
+        thickness = 2 if polyp else 1
+        outline(canvas, box, colour_of(polyp), 2 * thickness if highlighted else thickness)
         if sighting:
             label = _label(sighting, self._memory.gallery.status(polyp))
-            scale = 0.9 * self._layout.type
+            scale = 0.9 * self._layout.text_scale
             tag = _tag(box, (text_width(label, scale) + 12, TAG_HEIGHT * scale), polyps, self._layout.picture)
             fill(canvas, tag, colour_of(polyp) if polyp else BLACK)
             write(canvas, label, tag.x0 + 6, tag.y1 - 10 * scale, BLACK if polyp else WHITE, scale)
 
     def _status(self, line: Image, scene: Scene) -> None:
-        state, type = "fault" if scene.faults else scene.state, self._layout.type
-        badge, baseline = round(150 * type), 32 * type
+        state, text_scale = "fault" if scene.faults else scene.state, self._layout.text_scale
+        badge, baseline = round(150 * text_scale), 32 * text_scale
         fill(line, Box(0, 4, badge, line.shape[0]), BADGES.get(state, GREY))
-        write(line[:, :badge], state.upper(), 10, baseline, BLACK, 0.7 * type)
+        write(line[:, :badge], state.upper(), 10, baseline, BLACK, 0.7 * text_scale)
         # A fault must not hide that the picture is frozen or gone, nor what a press did.
         parts = [scene.state.upper() if state != scene.state else "", scene.message, *scene.faults]
         text = "  |  ".join(filter(None, parts))
-        write(line[:, :1090], text, badge + 14, baseline, WHITE if scene.message else AMBER, 0.8 * type)
+        write(line[:, :1090], text, badge + 14, baseline, WHITE if scene.message else AMBER, 0.8 * text_scale)
         if not scene.ended and scene.state not in ("waiting", "preparing", "maintenance"):
             write(line, f"{scene.record}  {self._memory.clock(self._memory.time)}", 1100, baseline, GREY, 0.65)
 
@@ -131,13 +134,13 @@ def _label(sighting: Sighting, status: Status) -> str:
     return ", ".join(filter(None, (f"{sighting.polyp} {said}", possibly)))
 
 
-def _tag(box: Box, size: tuple[float, float], polyps: list[Box], stage: Box) -> Box:
+def _tag(box: Box, size: tuple[float, float], polyps: list[Box], viewport: Box) -> Box:
     """Above the box, else below or beside it: wherever most of it is free."""
     width, height = size
-    left, top = min(max(box.x0, 0), stage.width - width), max(box.y0, 0)
+    left, top = min(max(box.x0, 0), viewport.width - width), max(box.y0, 0)
     corners = (left, box.y0 - height), (left, box.y1), (box.x1, top), (box.x0 - width, top)
     tags = [Box.from_size(x, y, width, height) for x, y in corners]
-    return max(tags, key=lambda tag: round(tag.within(stage).area - sum(tag.within(polyp).area for polyp in polyps)))
+    return max(tags, key=lambda tag: round(tag.within(viewport).area - sum(tag.within(polyp).area for polyp in polyps)))
 
 
 def _arrow(canvas: Image, lost: Lost, box: Box, picture: Box) -> None:

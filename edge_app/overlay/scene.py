@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from edge_app.frames.box import Box
 from edge_app.reid.result import FrameResult
-from edge_app.reid.tracking.finder import Stage, Staged
+from edge_app.reid.tracking.finder import Viewport, ViewportImage
 
 SIZE = (1280, 720)
 
@@ -19,7 +19,7 @@ class Layout(NamedTuple):
     """The picture is at the top left and the panel beside it. Below both come the banner and the status line."""
 
     picture: Box
-    type: float  # how much larger than usual the lettering is
+    text_scale: float  # how much larger than usual the lettering is
 
     @property
     def panel(self) -> Box:
@@ -33,8 +33,8 @@ class Layout(NamedTuple):
     def status(self) -> Box:
         return Box(0, self.banner.y1, *SIZE)
 
-    def stage(self, stored: bool = True) -> Stage:
-        return Stage((int(self.picture.width), int(self.picture.height)), stored)
+    def viewport(self, stored: bool = True) -> Viewport:
+        return Viewport((int(self.picture.width), int(self.picture.height)), stored)
 
 
 STANDARD = Layout(Box(0, 0, 800, 632), 1.0)
@@ -55,7 +55,7 @@ class Handover(NamedTuple):
 class Scene:
     result: FrameResult
     state: State
-    staged: Staged | None = None
+    viewport_image: ViewportImage | None = None
     procedure: int = 0  # changes when another procedure's events begin
     record: str = ""
     started: datetime | None = None  # the procedure's time 0, if the tower's clock is set
@@ -68,4 +68,6 @@ class Scene:
 
 
 def state_of(result: FrameResult) -> State:
-    return "outside" if result.picture is None else "frozen" if result.frozen else "live"
+    if result.picture is None:
+        return "outside"
+    return "frozen" if result.frozen else "live"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from edge_app.video.output.writer import video_writer
 from edge_app.video.phantom import RATE, SCREEN, Phantom
-from edge_app.video.writer import video_writer
 
 
 def record_phantom(path: Path, seed: int = 0) -> None:

@@ -9,7 +9,7 @@ from edge_app.frames.host import HostFrame
 from edge_app.procedure.mot import GivenBoxes
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.result import FrameResult
-from edge_app.reid.tracking.finder import Stage
+from edge_app.reid.tracking.finder import Viewport
 from edge_app.video.source import Recording
 
 AHEAD = 12  # frames, to even out the slow ones in decoding and in the core
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 
 def play(
-    recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, stage: Stage | None = None
+    recording: Recording, pipeline: Pipeline, boxes: GivenBoxes | None = None, viewport: Viewport | None = None
 ) -> Generator[Step, None, None]:
     last, last_time = 0, -1 / recording.rate
 
@@ -33,8 +33,7 @@ def play(
     with closing(read_ahead(iter(recording), AHEAD, spare)) as frames:
         for number, frame in frames:
             for lost in range(1, number - last):
-                yield Step(
-                    last + lost, None, pipeline.tick(last_time + (frame.time - last_time) * lost / (number - last))
-                )
-            yield Step(number, frame, pipeline.step(frame, boxes.of(number, frame.size) if boxes else None, stage))
+                lost_time = last_time + (frame.time - last_time) * lost / (number - last)
+                yield Step(last + lost, None, pipeline.tick(lost_time))
+            yield Step(number, frame, pipeline.step(frame, boxes.of(number, frame.size) if boxes else None, viewport))
             last, last_time = number, frame.time

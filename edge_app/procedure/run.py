@@ -20,9 +20,9 @@ from edge_app.record.summary import summary
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.absence import Absence
 from edge_app.reid.scope.scope import Scope, ScopeSettings
-from edge_app.video.live import LiveRecording
+from edge_app.video.capture.live import LiveRecording
+from edge_app.video.output.writer import video_writer
 from edge_app.video.source import Recording
-from edge_app.video.writer import video_writer
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Run:
         record, about = self.out / "record.sqlite", About(bundle=models.bundle.hash, backend=models.backend)
         with ExitStack() as stack:
             steps = stack.enter_context(
-                closing(play(self.recording, pipeline, self.boxes, STANDARD.stage() if self.video else None))
+                closing(play(self.recording, pipeline, self.boxes, STANDARD.viewport() if self.video else None))
             )
             first = next(steps)  # input that cannot be used fails here, before anything is written
             tracks = stack.enter_context((self.out / "tracks.txt").open("x"))
@@ -54,7 +54,9 @@ class Run:
                 if result.events:
                     add_to_record(record, about, result.events, jpegs(result.views))
                 if write:
-                    renderer.follow(scene := Scene(result, state_of(result) if frame else "damaged", result.staged))
+                    renderer.follow(
+                        scene := Scene(result, state_of(result) if frame else "damaged", result.viewport_image)
+                    )
                     write(renderer.draw(scene), result.time)
                 progress(number)
                 if self.stop.is_set():

@@ -8,7 +8,7 @@ from scipy import special
 from scipy.sparse import coo_array, csgraph
 
 from edge_app.qa.metrics import Metric, mean
-from edge_app.qa.pair_set import Pair
+from edge_app.qa.pairs.pair_set import Pair
 
 RESAMPLES = 1000
 CELLS = 200_000  # weights at a time, so that memory stays flat

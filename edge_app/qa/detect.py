@@ -8,12 +8,12 @@ from faster_coco_eval import COCO, COCOeval_faster
 
 from edge_app.common.files import write_json, write_whole
 from edge_app.common.pages import render
+from edge_app.common.progress import Progress
 from edge_app.frames.box import Box
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
 from edge_app.qa.bootstrap import Bootstrap
 from edge_app.qa.coco import Id, LabelledImage, read_coco
-from edge_app.qa.embed import Progress
 from edge_app.qa.limits import DetectorLimits
 from edge_app.qa.metrics import Weights, ratio
 from edge_app.qa.provenance import provenance

@@ -25,17 +25,20 @@ class Ranking:
 
     def auc(self, weights: Weights) -> np.ndarray:
         false, true = self.roc(weights)
-        return (np.diff(false) * (true[:, 1:] + true[:, :-1]) / 2).sum(1) + 0 * (false + true)[:, 0]
+        area = (np.diff(false) * (true[:, 1:] + true[:, :-1]) / 2).sum(1)
+        return _unless_a_label_is_missing(area, false, true)
 
     def average_precision(self, weights: Weights) -> np.ndarray:
         false, true = self._counts(weights)
         precision = np.nan_to_num(_ratio(true, true + false))[:, 1:]
-        return _ratio((np.diff(true) * precision).sum(1), true[:, -1] * (false[:, -1] > 0))
+        same_pairs = np.where(false[:, -1] > 0, true[:, -1], 0)  # without a different pair it has no value
+        return _ratio((np.diff(true) * precision).sum(1), same_pairs)
 
     def sensitivity(self, false_rate: float) -> Metric:
         def metric(weights: Weights) -> np.ndarray:
             false, true = self.roc(weights)
-            return (true * (false <= false_rate + 1e-12)).max(1) + 0 * false[:, 0]
+            within_rate = np.where(false <= false_rate + 1e-12, true, 0)
+            return _unless_a_label_is_missing(within_rate.max(1), false, true)
 
         return metric
 
@@ -63,6 +66,11 @@ def kappa(first: np.ndarray, second: np.ndarray) -> Metric:
         return _ratio(agreed - chance, 1 - chance)
 
     return metric
+
+
+def _unless_a_label_is_missing(values: np.ndarray, false: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Returns `values`, with NaN for each resample that has no same pair or no different pair."""
+    return np.where(np.isnan(false[:, 0]) | np.isnan(true[:, 0]), np.nan, values)
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

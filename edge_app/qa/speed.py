@@ -78,9 +78,9 @@ def _measure(models: Models, frames: Frames, most: int, scope: ScopeSettings, ra
         for index, (frame, given) in enumerate(islice(frames, most)):
             timer.lap("source")
             began, size = perf_counter(), frame.size
-            result = pipeline.step(frame, given, STANDARD.stage(stored=False))
+            result = pipeline.step(frame, given, STANDARD.viewport(stored=False))
             timer.add("core", perf_counter() - began)
-            renderer.follow(scene := Scene(result, state_of(result), result.staged))
+            renderer.follow(scene := Scene(result, state_of(result), result.viewport_image))
             renderer.draw(scene)
             timer.lap("overlay")
             timer.add("end to end", perf_counter() - began)

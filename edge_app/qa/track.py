@@ -24,7 +24,7 @@ from edge_app.qa.provenance import provenance
 from edge_app.qa.verdict import Criterion, judged, junit
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.scope import Scope, ScopeSettings
-from edge_app.video.camera import CaptureSettings
+from edge_app.video.capture.camera import CaptureSettings
 from edge_app.video.folder import DEFAULT_RATE
 from edge_app.video.source import Recording, open_recording
 

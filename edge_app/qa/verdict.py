@@ -39,11 +39,14 @@ class Criterion:
             value = 1.0 if self.rule == "at least" else 0.0
         needed = self._binomial_need(value) if self.share else 2 * max(self.rests_on, 10)
         if low is not None and high is not None and value != self.limit:
-            side = int(value < self.limit)  # the end of the interval that reaches past the limit
-            reach = abs((low, high)[side] - value)
+            # Only the end of an interval that lies towards the limit matters.
+            exact_low, exact_high = exact_interval(value, self.rests_on) if self.share else (value, value)
+            reach = high - value if value < self.limit else value - low
+            exact_reach = exact_high - value if value < self.limit else value - exact_low
             # Pairs of one procedure rise and fall together, so the interval may be wider than a binomial one.
-            if not self.share or reach > 1.01 * abs(exact_interval(value, self.rests_on)[side] - value):
-                needed = max(needed * self.share, math.ceil(self.rests_on * (reach / (value - self.limit)) ** 2))
+            if not self.share or reach > 1.01 * exact_reach:
+                by_reach = math.ceil(self.rests_on * (reach / (value - self.limit)) ** 2)
+                needed = max(needed, by_reach) if self.share else by_reach
         return max(needed - self.rests_on, 1) if needed < MOST_NEEDED else None
 
     def _binomial_need(self, value: float) -> int:

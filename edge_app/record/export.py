@@ -30,13 +30,14 @@ def export(paths: list[Path], formats: Collection[str], out: Path) -> tuple[list
         except InputError as error:
             problems.append(str(error))
             continue
+        outcome = summary(record)
         for kind, file in own.items():
             if kind == "html":
                 write_whole(file, report(record))
             elif kind == "json":
-                write_json(file, summary(record))
+                write_json(file, outcome)
             else:
-                write_table(file, COLUMNS, sighting_rows(summary(record)))
+                write_table(file, COLUMNS, sighting_rows(outcome))
         written += own.values()
     return written, problems
 

@@ -35,7 +35,8 @@ def expired(archive: Archive, days: int, now: datetime) -> list[Path]:
             if about.ending != "open" and about.started:
                 started = about.started.astimezone()  # an early record's has no time zone
                 skipped = sum((to - since for since, to in jumps if started <= since), timedelta())
-                paths += [path] if now - started - skipped > timedelta(days) else []
+                if now - started - skipped > timedelta(days):
+                    paths.append(path)
     return paths
 
 

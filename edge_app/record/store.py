@@ -70,7 +70,7 @@ class Heartbeat(BaseModel):
     boot: str
     uptime: float
     outside_seconds: float
-    seal: str = ""  # see tower/seal.py
+    seal: str = ""  # see tower/procedures/seal.py
     turns: list[Counts] = []  # as they stood each time that the scope came back after a doubt
     whole: Counts | None = None  # of all of its records together
     records: dict[float, str] = {}  # their codes, by when each starts

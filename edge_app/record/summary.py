@@ -21,7 +21,7 @@ def summary(record: Record) -> dict[str, Any]:
         for polyp, seen in rows.items()
         if polyp is not None
     ]
-    about, polyps = record.about, gallery.counted(gallery.firsts)
+    about, tally = record.about, gallery.tally()
     warning = _patient_warning(about, gallery)
     return {
         **about.model_dump(mode="json", exclude={"heartbeat"}),
@@ -30,10 +30,10 @@ def summary(record: Record) -> dict[str, Any]:
         "patient_warning": warning,
         "notices": [*filter(None, [warning]), *_notices(about, gallery), *_damage(record)],
         "counts": {
-            "polyps": len(polyps),
-            "removed": sum(gallery.status(polyp) == "removed" for polyp in polyps),
+            "polyps": tally.polyps,
+            "removed": tally.removed,
             "reminders": sum(row["reminder"] and row["status"] != "dismissed" for row in numbered),
-            "undecided": len(rows.get(None, [])),
+            "undecided": tally.undecided,
         },
         "specimens": _specimens(about, gallery),
         "amendments": [_amendment(press) for press in gallery.presses.amendments],
@@ -47,10 +47,10 @@ def _notices(about: About, gallery: Gallery) -> list[str]:
     """What a reader must know before trusting the result."""
     end = f"{clock(about.seconds)} (frame {about.frames})"
     last_start = max((sighting.latest.start for sighting in gallery.sightings.values()), default=0.0)
+    interrupted = about.ending == "interrupted"
     said = {
         f"The recording breaks off at {end}. The results cover it up to there.": about.ending == "broken",
-        f"The analysis was interrupted at {end}. The results cover the procedure up to there.": about.ending
-        == "interrupted",
+        f"The analysis was interrupted at {end}. The results cover the procedure up to there.": interrupted,
         f"The procedure has not ended. The results cover it up to {end}.": about.ending == "open",
         f"Damaged frames skipped: {about.damaged_frames} of {about.frames}.": about.damaged_frames > 0,
         "No picture from inside a body was found, so no image was stored.": not about.frames_inside,

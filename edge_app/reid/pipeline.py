@@ -18,7 +18,7 @@ from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope
 from edge_app.reid.tracking.collector import ViewCollector
 from edge_app.reid.tracking.detector import Detection
-from edge_app.reid.tracking.finder import PolypFinder, Stage
+from edge_app.reid.tracking.finder import PolypFinder, Viewport
 from edge_app.reid.tracking.motion import motion_between
 from edge_app.reid.tracking.tracker import Tracker, Tracklet
 
@@ -40,13 +40,15 @@ class Pipeline:
         self._controls = Controls(self._identifier, self._tracker, self._collector)
         self._time = absence.time if absence else 0.0
 
-    def step(self, decoded: HostFrame, given: list[Detection] | None = None, stage: Stage | None = None) -> FrameResult:
+    def step(
+        self, decoded: HostFrame, given: list[Detection] | None = None, viewport: Viewport | None = None
+    ) -> FrameResult:
         """`given` stands in for the detector's boxes. With a `stage`, the result has the picture fitted to it."""
         self._timer.start()
         frame = self._load(decoded)
         unbroken = frame.size == self._scope.size and frame.time - self._time <= SILENCE_SECONDS
         changes = Changes() if unbroken else self._gap(frame.time)
-        search = self._finder.search(frame, stage)
+        search = self._finder.search(frame, viewport)
         seconds = frame.time - self._time
         changes += self._pass_time(frame.time)
         detections = search.detections if given is None else given
@@ -61,7 +63,7 @@ class Pipeline:
             self._result(changes),
             picture=self._scope.picture.box if self._scope.inside and self._scope.picture else None,
             redaction=search.redaction,
-            staged=search.staged,
+            viewport_image=search.viewport_image,
             frozen=self._scope.frozen,
             shown=list(map(self._shown, in_view)),
         )

@@ -7,7 +7,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.reid.gallery.events import Event
 from edge_app.reid.scope.redaction import Redaction
-from edge_app.reid.tracking.finder import Staged
+from edge_app.reid.tracking.finder import ViewportImage
 
 
 class Shown(NamedTuple):
@@ -22,7 +22,7 @@ class FrameResult:
     time: float
     picture: Box | None = None  # where the scope picture is in the frame. None outside the body
     redaction: Redaction | None = None  # for whoever stores more of this frame. None outside the body
-    staged: Staged | None = None
+    viewport_image: ViewportImage | None = None
     frozen: bool = False
     shown: list[Shown] = field(default_factory=list)
     highlighted: int | None = None  # the sighting that a press would act on

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import av
 
 from edge_app.common.errors import DeviceError, ProductError
+from edge_app.config.schema import Config
 from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import LAYOUTS, SIZE, Scene
 from edge_app.reid.result import FrameResult
-from edge_app.tower.config import Config
-from edge_app.tower.film import Film
 from edge_app.tower.health import Health
-from edge_app.video.screen import GstScreen
+from edge_app.tower.overlay_video import OverlayVideo
+from edge_app.video.output.screen import GstScreen
 
 log = logging.getLogger(__name__)
 IDLE_SECONDS = 0.1
@@ -34,12 +34,12 @@ class Queued(NamedTuple):
 class Display:
     def __init__(self, config: Config, health: Health, lossless: bool) -> None:
         layout, wanted = LAYOUTS[config.layout], config.display != "none"
-        self.stage = layout.stage(stored=config.display_may_store) if wanted else None
+        self.viewport = layout.viewport(stored=config.display_may_store) if wanted else None
         self._health, self._lossless, self._file = health, lossless, config.display_file
         self._screen = GstScreen(config.display, SIZE) if wanted and not self._file else None
         self._renderer, self._failed = Renderer(layout), -RETRY_SECONDS
         self._queue: Queue[Queued | None] = Queue(BACKLOG if lossless else 0)
-        self._film = Film(self._file) if self._file else None
+        self._video = OverlayVideo(self._file) if self._file else None
         self._turned = monotonic()  # when its thread last came round
         self._thread = Thread(target=self._work, name="display", daemon=True)
 
@@ -61,7 +61,7 @@ class Display:
         if hung and not scene.result.events:  # or they would pile up for as long as it hangs
             return
         if behind:
-            scene, time = replace(scene, staged=None), None
+            scene, time = replace(scene, viewport_image=None), None
         self._queue.put(Queued(scene, time, arrived))
 
     def _work(self) -> None:
@@ -74,7 +74,9 @@ class Display:
                 if not self._health.stalled() or self._lossless:
                     continue
                 # Neither the last picture nor its boxes may pass for live.
-                stale = replace(last, result=FrameResult(last.result.time), state="fault", staged=None, message="")
+                stale = replace(
+                    last, result=FrameResult(last.result.time), state="fault", viewport_image=None, message=""
+                )
                 queued = Queued(replace(stale, faults=self._health.faults()), last_time + monotonic() - last_at)
             else:
                 if queued is None:
@@ -86,12 +88,12 @@ class Display:
         self._guarded(self._close)
 
     def _draw(self, queued: Queued) -> None:
-        if self.stage:
+        if self.viewport:
             self._renderer.follow(queued.scene)
-        if self.stage and queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
+        if self.viewport and queued.time is not None and monotonic() - self._failed >= RETRY_SECONDS:
             image = self._renderer.draw(queued.scene)
-            if self._film:
-                self._film.write(image, queued.time)
+            if self._video:
+                self._video.write(image, queued.time)
             elif self._screen:
                 self._screen.show(image)
             if monotonic() - self._failed >= 2 * RETRY_SECONDS:
@@ -100,7 +102,7 @@ class Display:
             self._health.frame_shown(queued.arrived)
 
     def _close(self) -> None:
-        if output := self._film or self._screen:
+        if output := self._video or self._screen:
             output.close()
 
     def _guarded(self, work: Callable[[], None]) -> None:

@@ -12,8 +12,8 @@ from time import monotonic
 from typing import Any
 
 from edge_app.common.errors import InputError
+from edge_app.config.schema import PedalSettings
 from edge_app.reid.controls.commands import Action
-from edge_app.tower.config import PedalSettings
 from edge_app.tower.health import Health
 
 log = logging.getLogger(__name__)

@@ -9,20 +9,20 @@ from contextlib import ExitStack
 
 from edge_app.common.errors import DeviceError
 from edge_app.common.machine import on_jetson
+from edge_app.config.schema import Config
 from edge_app.inference.backend import open_models
 from edge_app.inference.bundle import Bundle, open_bundle
 from edge_app.overlay.scene import Scene
 from edge_app.record.archive import Archive
 from edge_app.reid.result import FrameResult
-from edge_app.tower.config import Config
 from edge_app.tower.control import listening
 from edge_app.tower.display import Display
 from edge_app.tower.health import Health, notify_systemd
-from edge_app.tower.pause import read_pause
 from edge_app.tower.pedal import Pedals
-from edge_app.tower.recorder import Recorder
-from edge_app.tower.recovery import recover
-from edge_app.tower.seal import Seal
+from edge_app.tower.procedures.pause import read_pause
+from edge_app.tower.procedures.recorder import Recorder
+from edge_app.tower.procedures.recovery import recover
+from edge_app.tower.procedures.seal import Seal
 from edge_app.tower.service import Outputs, Service
 from edge_app.tower.tone import Tones
 from edge_app.video.feed import Feed
@@ -65,12 +65,12 @@ def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: t
         models = device.enter_context(open_models(bundle, config.backend))
         service = Service(models, config.scope, feed, seal, outputs)
         try:
-            service.pedals = device.enter_context(Pedals(config.pedal, health, service.desk.press)).names
+            service.pedals = device.enter_context(Pedals(config.pedal, health, service.commands.press)).names
         except ImportError:
             log.warning("evdev is not installed, so pedals and keypads are off")
             health.report("pedal", "No pedal: evdev is not installed" if on_jetson() else None)
         try:
-            control.enter_context(listening(config.socket_path, service.desk.answer))
+            control.enter_context(listening(config.socket_path, service.commands.answer))
         except OSError as error:
             health.report("control", f"No control socket: {error.strerror or error}")
         service.lifecycle.take_over(recover(Archive(config.data_dir), models, seal), read_pause(config.data_dir))

@@ -13,15 +13,15 @@ from edge_app.reid.controls.commands import Command, RefusedError
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.result import FrameResult
 from edge_app.reid.scope.scope import Scope, ScopeSettings
-from edge_app.reid.tracking.finder import Staged
+from edge_app.reid.tracking.finder import ViewportImage
+from edge_app.tower.command_queue import CommandQueue
 from edge_app.tower.control import Message
-from edge_app.tower.desk import Desk
 from edge_app.tower.display import Display
 from edge_app.tower.health import Health
-from edge_app.tower.lifecycle import Lifecycle
-from edge_app.tower.procedure import Procedure
-from edge_app.tower.recorder import Recorder
-from edge_app.tower.seal import Seal
+from edge_app.tower.procedures.lifecycle import Lifecycle
+from edge_app.tower.procedures.procedure import Procedure
+from edge_app.tower.procedures.recorder import Recorder
+from edge_app.tower.procedures.seal import Seal
 from edge_app.tower.tone import Tones
 from edge_app.video.feed import Arrival, Feed
 
@@ -43,7 +43,7 @@ class Service:
         self._models, self._feed = models, feed
         self._recorder, self._display, self._tones, self._health = outputs
         self.lifecycle = Lifecycle(models, Scope(scope), self._recorder, seal, self._follow)
-        self.desk = Desk(self.status)
+        self.commands = CommandQueue(self.status)
         self.pedals: Callable[[], list[str]] = list
         self._state: State = "waiting"
         self._latest = FrameResult(0.0)  # of the procedure that the display shows
@@ -59,15 +59,18 @@ class Service:
         while not stop.is_set() and not self._feed.ended:
             self._health.progress()  # waiting for a signal is progress too
             self._recorder.watch()
-            self.desk.serve(self.lifecycle.apply)
-            if self.desk.maintenance.granted(IN_USE if self.lifecycle.under_way else None):
+            self.commands.serve(self.lifecycle.apply)
+            if self.commands.maintenance.granted(IN_USE if self.lifecycle.under_way else None):
                 return True
             if arrival := self._feed.take(TURN_SECONDS):
                 self._step(arrival)
             elif (time := self._feed.silence()) is not None:
                 self._draw("no signal", time, self.lifecycle.tick(time))
-        broken = self._feed.recording and self._feed.recording.broken
-        self.lifecycle.stop(("broken" if broken else "complete") if self._feed.ended else "open")
+        if self._feed.ended:
+            broken = self._feed.recording and self._feed.recording.broken
+            self.lifecycle.stop("broken" if broken else "complete")
+        else:
+            self.lifecycle.stop("open")
         if self._feed.ended and self.lifecycle.latest:
             self._draw("waiting", self._time + TURN_SECONDS, FrameResult(0.0))
         return False
@@ -80,11 +83,11 @@ class Service:
 
         def turn() -> None:
             self._health.progress()
-            self.desk.serve(refuse)
+            self.commands.serve(refuse)
             self._state, self._time = "maintenance", self._time + TURN_SECONDS
             self._display.show(Scene(FrameResult(0.0), self._state, faults=self._health.faults()), self._time)
 
-        self.desk.maintenance.hold(stop, turn)
+        self.commands.maintenance.hold(stop, turn)
 
     def status(self) -> Message:
         """For any thread, whether the loop runs or not."""
@@ -106,9 +109,9 @@ class Service:
         }
 
     def _step(self, arrival: Arrival) -> None:
-        time, stage = arrival.frame.time, self._display.stage
+        time, viewport = arrival.frame.time, self._display.viewport
         try:
-            result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped, stage)
+            result = self.lifecycle.step(arrival.frame, arrival.damaged, arrival.dropped, viewport)
         except InputError:
             if not self._feed.camera:
                 raise
@@ -121,7 +124,7 @@ class Service:
         state = state_of(result) if self.lifecycle.under_way else "waiting"
         if self.lifecycle.pause:
             state = "paused"
-        self._draw(state, time, result, result.staged if state in ("live", "frozen") else None, arrival.at)
+        self._draw(state, time, result, result.viewport_image if state in ("live", "frozen") else None, arrival.at)
 
     def _follow(self, procedure: Procedure, result: FrameResult) -> None:
         """Events go to the display at once and in order. The picture follows in `_draw`."""
@@ -132,7 +135,12 @@ class Service:
             self._display.show(Scene(news, self._state, procedure=procedure.number), None)
 
     def _draw(
-        self, state: State, time: float, result: FrameResult, staged: Staged | None = None, arrived: float | None = None
+        self,
+        state: State,
+        time: float,
+        result: FrameResult,
+        viewport_image: ViewportImage | None = None,
+        arrived: float | None = None,
     ) -> None:
         if state != self._state and "no signal" in (state, self._state):
             log.info("Signal lost" if state == "no signal" else "Signal found")
@@ -140,8 +148,8 @@ class Service:
         self._state, self._time, self._phase, self._pause = state, time, lifecycle.phase, lifecycle.pause
         self._health.report("gallery", FULL if lifecycle.current.gallery.full else None)
         # The redaction goes too, because it holds on to the whole frame.
-        shown = replace(result, staged=None, redaction=None, events=[], views={}) if under_way else self._latest
-        scene = Scene(shown, state, staged, faults=self._health.faults(), message=self.desk.message())
+        shown = replace(result, viewport_image=None, redaction=None, events=[], views={}) if under_way else self._latest
+        scene = Scene(shown, state, viewport_image, faults=self._health.faults(), message=self.commands.message())
         if lifecycle.pause in ("kept-out", "keep-next-out"):
             scene = replace(scene, kept_out="This" if lifecycle.pause == "kept-out" else "The next")
         if latest:

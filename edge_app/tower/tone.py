@@ -11,7 +11,7 @@ from edge_app.reid.gallery.events import Matched, Suggested
 from edge_app.reid.gallery.gallery import Gallery
 from edge_app.reid.result import FrameResult
 from edge_app.tower.health import Health
-from edge_app.video.speaker import Speaker
+from edge_app.video.output.speaker import Speaker
 
 log = logging.getLogger(__name__)
 PITCHES = {"matched": 880, "suggested": 587}  # Hz. "Possibly" is the lower one

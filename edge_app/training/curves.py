@@ -3,8 +3,8 @@
 from typing import Any
 
 from edge_app.common.pages import render
-from edge_app.training.loop import Point
-from edge_app.training.segments import Segment
+from edge_app.training.data.segments import Segment
+from edge_app.training.networks.loop import Point
 
 CHARTS = {"Loss": ("loss", "validation_loss"), "ROC AUC": ("validation_auc",)}
 

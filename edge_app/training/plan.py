@@ -10,9 +10,9 @@ from edge_app.common.files import read_text
 from edge_app.common.settings import changed
 from edge_app.frames.frame import Size
 from edge_app.inference.bundle import Bundle, Network
-from edge_app.training.encoder import EncoderRecipe
+from edge_app.training.data.segments import Segment, held_out
+from edge_app.training.networks.encoder import EncoderRecipe
 from edge_app.training.recipe import Recipe
-from edge_app.training.segments import Segment, held_out
 
 PLAN = "training.json"
 FEWEST_HELD = 2  # procedures, or no pair is known to be different

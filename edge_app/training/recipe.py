@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from edge_app.common.settings import Settings
-from edge_app.training.detector import DetectorRecipe
-from edge_app.training.encoder import EncoderRecipe
-from edge_app.training.fusion import FusionRecipe
-from edge_app.training.patches import PatchRecipe
+from edge_app.training.networks.detector import DetectorRecipe
+from edge_app.training.networks.encoder import EncoderRecipe
+from edge_app.training.networks.fusion import FusionRecipe
+from edge_app.training.networks.patches import PatchRecipe
 from edge_app.training.thresholds import ThresholdRecipe
 
 

@@ -12,10 +12,12 @@ from edge_app.common.errors import InputError
 from edge_app.common.files import result_folder, write_json, write_whole
 from edge_app.common.settings import changed
 from edge_app.inference.bundle import Bundle, open_bundle
-from edge_app.training.batches import Subjects
 from edge_app.training.curves import curves_page
-from edge_app.training.detector import DetectorNetwork, train_detector
-from edge_app.training.encoder import (
+from edge_app.training.data.batches import Subjects
+from edge_app.training.data.segments import held_out, read_labelled, read_segments
+from edge_app.training.data.stills import phantom_stills
+from edge_app.training.networks.detector import DetectorNetwork, train_detector
+from edge_app.training.networks.encoder import (
     VALIDATION_SUBJECTS,
     EncoderNetwork,
     EncoderRecipe,
@@ -23,15 +25,13 @@ from edge_app.training.encoder import (
     pooled_sets,
     train_encoder,
 )
-from edge_app.training.fusion import FusionNetwork, train_fusion
-from edge_app.training.loop import Point, device
-from edge_app.training.patches import PatchNetwork, train_patches
+from edge_app.training.networks.fusion import FusionNetwork, train_fusion
+from edge_app.training.networks.loop import Point, device
+from edge_app.training.networks.patches import PatchNetwork, train_patches
+from edge_app.training.networks.processes import from_first, processes
+from edge_app.training.networks.weights import Networks, load_networks, save_networks
 from edge_app.training.plan import PLAN, Plan, fingerprint, read_plan
-from edge_app.training.processes import from_first, processes
 from edge_app.training.recipe import Recipe
-from edge_app.training.segments import held_out, read_labelled, read_segments
-from edge_app.training.stills import phantom_stills
-from edge_app.training.weights import Networks, load_networks, save_networks
 
 log = logging.getLogger(__name__)
 CHECKPOINTS = "checkpoints"

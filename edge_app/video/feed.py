@@ -1,6 +1,7 @@
-"""The tower's frames, read in a thread of their own. When the core falls behind, the newest frame wins."""
+"""The tower's frames, read in their own thread. A slow frame is caught up on, and a longer backlog is dropped."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,14 @@ from typing import NamedTuple
 from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame
 from edge_app.reid.pipeline import SILENCE_SECONDS
-from edge_app.video.camera import Camera, CaptureSettings, is_live
-from edge_app.video.signal import SignalError
+from edge_app.video.capture.camera import Camera, CaptureSettings, is_live
+from edge_app.video.capture.signal import SignalError
 from edge_app.video.source import Recording, open_recording
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.2
+# A frame with a kept view takes several frames' time, and the next few make up for it. Any later, boxes would lag.
+BACKLOG_SECONDS = 0.07
 
 
 class Arrival(NamedTuple):
@@ -35,7 +38,7 @@ class Feed:
         self.lossless = not paced and not self.camera
         self.dropped = 0
         self._changed, self._stop = Condition(), Event()
-        self._waiting: Arrival | None = None
+        self._waiting: deque[Arrival] = deque()
         self._finished = False
         self._error: Exception | None = None
         self._time, self._at = 0.0, monotonic()  # of the last frame
@@ -57,7 +60,7 @@ class Feed:
     def take(self, timeout: float) -> Arrival | None:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._finished, timeout)
-            arrival, self._waiting = self._waiting, None
+            arrival = self._waiting.popleft() if self._waiting else None
             self._changed.notify_all()
         if not arrival and self._error:
             with self._unnamed():
@@ -104,13 +107,12 @@ class Feed:
             self._offset = max(self._offset, self._told + 1e-3 - frame.time)
             frame.time += self._offset
             self._time, self._at, dropped = frame.time, monotonic(), 0
-            if self._waiting:
-                damaged, dropped, self.dropped = (
-                    damaged + self._waiting.damaged,
-                    self._waiting.dropped + 1,
-                    self.dropped + 1,
-                )
-            self._waiting = Arrival(frame, self._at, damaged, dropped)
+            if self._waiting and frame.time - self._waiting[0].frame.time > BACKLOG_SECONDS:
+                damaged += sum(skipped.damaged for skipped in self._waiting)
+                dropped = sum(1 + skipped.dropped for skipped in self._waiting)
+                self.dropped += len(self._waiting)
+                self._waiting.clear()
+            self._waiting.append(Arrival(frame, self._at, damaged, dropped))
             self._changed.notify_all()
 
     def _played(self, recording: Recording | None) -> Iterator[tuple[HostFrame, int]]:

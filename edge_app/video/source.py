@@ -8,10 +8,10 @@ from typing import Protocol
 
 from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame
-from edge_app.video.camera import Camera, CaptureSettings, is_live
+from edge_app.video.capture.camera import Camera, CaptureSettings, is_live
+from edge_app.video.capture.live import LiveRecording
 from edge_app.video.file import VideoFile
 from edge_app.video.folder import FrameFolder
-from edge_app.video.live import LiveRecording
 from edge_app.video.parts import RecordingInParts
 
 DEFAULT_CAPTURE = CaptureSettings()

@@ -7,6 +7,8 @@ import pytest
 
 from edge_app.common.errors import InputError
 from edge_app.common.machine import device_id, in_ram, room
+from edge_app.config import schema as config
+from edge_app.config.site import read_site
 from edge_app.device.boot import DROP_IN
 from edge_app.device.kit import Target, make_kit
 from edge_app.device.sticks import Sticks
@@ -15,8 +17,6 @@ from edge_app.inference.bundle import DEFAULT_BUNDLE
 from edge_app.overlay.scene import SIZE
 from edge_app.record.archive import Archive
 from edge_app.record.store import About, add_to_record, create_record
-from edge_app.tower import config
-from edge_app.tower.site import read_site
 from tests.support import ROOT, polyp_reid, read_json, standin_gpu
 from tests.tower.rig import Tower
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from edge_app.config.schema import Config
 from edge_app.device import hardware, software
-from edge_app.tower.config import Config
 from tests.support import FIRST, STANDINS, polyp_reid, read_json, screens, standin_gpu, write_video
 from tests.tower.rig import Tower, until
 

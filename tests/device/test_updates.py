@@ -25,7 +25,7 @@ sys.addaudithook(cut)
 main()"""
 
 
-def reseal(folder, name="MODEL_CARD.md"):
+def reseal(folder, name="calibration.json"):
     manifest = read_json(folder / "manifest.json")
     manifest["files"][name] = sha256(folder / name)
     (folder / "manifest.json").write_text(json.dumps(manifest))
@@ -39,7 +39,7 @@ def device(tmp_path):
 
 @pytest.fixture
 def newer(bundle_copy):
-    (bundle_copy / "MODEL_CARD.md").write_text("Newer.")
+    (bundle_copy / "calibration.json").write_text("{}")
     reseal(bundle_copy)
     return bundle_copy
 
@@ -62,6 +62,12 @@ def test_install_list_and_roll_back(device, newer, models, kind):
     device.run("bundle", "rollback")
     assert in_use(device) == shipped
     assert "none before it" in device.run("bundle", "rollback", status=2).stderr
+
+
+def test_a_mended_model_card_is_installed_but_makes_no_other_bundle(device, bundle_copy, models):
+    (bundle_copy / "MODEL_CARD.md").write_text("Mended.")
+    assert models.bundle.hash[:16] in device.run("bundle", "install", bundle_copy).stdout
+    assert [card.read_text() for card in bundle_copy.parent.glob("**/bundles/*/MODEL_CARD.md")] == ["Mended."]
 
 
 def test_a_damaged_bundle_and_one_that_fails_its_trial_leave_the_old_one(device, newer, models):

@@ -1,6 +1,6 @@
 import pytest
 
-from edge_app.figures.images import read_figure
+from edge_app.figures.reading.images import read_figure
 
 
 @pytest.fixture(scope="session")

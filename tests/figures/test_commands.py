@@ -16,12 +16,12 @@ from calibration.figures import task_figures
 from edge_app.common.errors import InputError
 from edge_app.common.tables import read_table, write_table
 from edge_app.figures import harvest
-from edge_app.figures.backbone import DEFAULT, Backbone
-from edge_app.figures.collection import Figure
 from edge_app.figures.heads import Head, load_head
-from edge_app.figures.images import read_figure
-from edge_app.figures.recogniser import Recogniser
-from edge_app.figures.splitter import Split
+from edge_app.figures.reading.collection import Figure
+from edge_app.figures.reading.images import read_figure
+from edge_app.figures.recognising.backbone import DEFAULT, Backbone
+from edge_app.figures.recognising.recogniser import Recogniser
+from edge_app.figures.splitting.splitter import Split
 from edge_app.frames.box import Box
 from edge_app.qa.coco import read_coco
 from tests.figures.articles import CC_BY, article_xml, figure_xml, grid, save

@@ -9,9 +9,9 @@ import PIL.Image
 import pytest
 
 from edge_app.common.errors import InputError
-from edge_app.figures.collection import Collection
-from edge_app.figures.images import read_figure
 from edge_app.figures.modalities import CODES, LETTERED, PLACED, UNLETTERED, compound_hint, modality_hints
+from edge_app.figures.reading.collection import Collection
+from edge_app.figures.reading.images import read_figure
 from tests.figures.articles import CC_BY, article_xml, figure_xml, save
 
 GREY = np.kron(np.arange(0, 256, 17).reshape(4, 4), np.ones((16, 24))).astype(np.uint8)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edge_app.common.errors import InputError
-from edge_app.figures import runs
-from edge_app.figures.score import score
+from edge_app.figures.reading import runs
+from edge_app.figures.scoring.score import score
 from edge_app.frames.box import Box
 from tests.figures.articles import save
 

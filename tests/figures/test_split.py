@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from edge_app.figures.heads import load_head
-from edge_app.figures.images import read_figure
-from edge_app.figures.runs import read_panels
-from edge_app.figures.splitter import split
+from edge_app.figures.reading.images import read_figure
+from edge_app.figures.reading.runs import read_panels
+from edge_app.figures.splitting.splitter import split
 from edge_app.frames.box import Box
 from tests.figures.articles import grid, save
 from tests.support import polyp_reid

@@ -43,13 +43,13 @@ def kernels():
             frame = opened.load(host)
             pairs = {"thumbnail": (frame.thumbnail(), host.thumbnail())}
             for name, (box, size) in BOXES.items():
-                ordered, glance = frame.order(box, size), frame.glance(box)
+                ordered, grey_view = frame.order(box, size), frame.grey_view(box)
                 frame.fill(engine_input, box, size, mask)
                 masked = stream.fetch(engine_input, (*size[::-1], 3), np.uint8)
-                ours, theirs = glance(), host.glance(box)()
+                ours, theirs = grey_view(), host.grey_view(box)()
                 pairs[name] = ordered(), host.sample(box, size)
                 pairs[f"{name}, masked"] = masked(), host.sample(box, size, mask)
-                pairs[f"{name}, glimpse"] = ours.glimpse, theirs.glimpse
+                pairs[f"{name}, miniature"] = ours.miniature, theirs.miniature
                 found[f"{kind}, {name}, sharpness"] = abs(ours.sharpness() - theirs.sharpness()) / (
                     1 + theirs.sharpness()
                 )
@@ -76,9 +76,9 @@ def traffic():
             kept.clear()
             screen, polyp = cv2.resize(screen, (640, 360)), Box(*(side / 2 for side in boxes[1]))
             given = [Detection(polyp, 1.0), Detection(Box(230, 200, 290, 260), 1.0)]
-            result = pipeline.step(HostFrame([screen], index / 30), given, STANDARD.stage())
+            result = pipeline.step(HostFrame([screen], index / 30), given, STANDARD.viewport())
             views = {"kept": len(kept), "wide": sum(view.wide is not None for view in kept)}
-            shown = {**views, "staged": result.staged.image.nbytes, "polyps": [s.polyp for s in result.shown]}
+            shown = {**views, "staged": result.viewport_image.image.nbytes, "polyps": [s.polyp for s in result.shown]}
             found.append({"allocate": 0, **driver.calls, **shown})
     left, fault = len(driver.alive), None
     try:
@@ -101,9 +101,9 @@ def speed():
             start = driver.Event().record(stream.native)
             frame.fill(engine_input, Box(560, 0, 1904, 1080), (288, 224), mask)
             frame.fill(engine_input, Box(1000, 300, 1400, 700), (128, 128), mask)
-            glance = frame.glance(Box(1050, 350, 1350, 650))
+            grey_view = frame.grey_view(Box(1050, 350, 1350, 650))
             end, ordered = driver.Event().record(stream.native), time.perf_counter()
-            glance()
+            grey_view()
             times.append((end.time_since(start), 1000 * (ordered - began)))
     return dict(zip(("kernels_ms", "python_ms"), np.median(times, 0).tolist(), strict=True))
 

@@ -27,7 +27,7 @@ def on_gpu(check, env, through=()):
 def test_the_kernels_compile_for_orin():
     cubin = compile_kernels("sm_87")
     assert cubin.startswith(b"\x7fELF")
-    assert all(f".text.{name}\0".encode() in cubin for name in ("sample", "glance"))
+    assert all(f".text.{name}\0".encode() in cubin for name in ("sample", "grey_view"))
 
 
 @pytest.mark.parametrize("gpu", ["stand-in", pytest.param("real", marks=real_gpu)])

@@ -28,5 +28,5 @@ def test_blur_lowers_sharpness_and_combing_does_not_raise_it():
     smeared = cv2.blur(screen, (9, 1))
     combed = smeared.copy()
     combed[::2] = np.roll(smeared, 6, axis=1)[::2]
-    sharp, *dull = (HostFrame([image]).glance(boxes[1])().sharpness() for image in (screen, smeared, combed))
+    sharp, *dull = (HostFrame([image]).grey_view(boxes[1])().sharpness() for image in (screen, smeared, combed))
     assert max(dull) < 0.8 * sharp

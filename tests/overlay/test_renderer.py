@@ -10,7 +10,7 @@ from edge_app.overlay.renderer import Renderer
 from edge_app.overlay.scene import LARGE, STANDARD, Handover, Scene
 from edge_app.reid.gallery.events import Matched, Noted, Numbered, Sighted, Suggested
 from edge_app.reid.result import FrameResult, Shown
-from edge_app.reid.tracking.finder import Staged
+from edge_app.reid.tracking.finder import ViewportImage
 from tests.support import read_lettering
 
 STAGE = STANDARD.picture
@@ -43,9 +43,9 @@ def numbered(*ids):
 
 
 def drawn(*results, layout=STANDARD, state="live", **more):
-    renderer, picture = Renderer(layout), np.full((*layout.stage().size[::-1], 3), 77, np.uint8)
+    renderer, picture = Renderer(layout), np.full((*layout.viewport().size[::-1], 3), 77, np.uint8)
     for one in results:
-        renderer.follow(scene := Scene(one, state, Staged(picture, STAGE) if state == "live" else None, **more))
+        renderer.follow(scene := Scene(one, state, ViewportImage(picture, STAGE) if state == "live" else None, **more))
     return renderer.draw(scene)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from edge_app.common.errors import InputError
 from edge_app.frames.host import HostFrame
-from edge_app.qa.merging import merge_raters
+from edge_app.qa.labelling.merging import merge_raters
 from edge_app.record.archive import Archive
 from edge_app.record.store import About, create_record, jpegs, read_record
 from edge_app.reid.controls.commands import Action, Command

@@ -8,7 +8,7 @@ from edge_app.common.settings import read_settings
 from edge_app.qa.bootstrap import Bootstrap
 from edge_app.qa.limits import Limits
 from edge_app.qa.metrics import Ranking, kappa
-from edge_app.qa.pair_set import Pair
+from edge_app.qa.pairs.pair_set import Pair
 from tests.support import ROOT
 
 

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from edge_app.common.errors import InputError
-from edge_app.qa.pair_set import read_pair_set
-from edge_app.qa.segments import Position
+from edge_app.qa.pairs.pair_set import read_pair_set
+from edge_app.qa.pairs.segments import Position
 
 
 @pytest.fixture(autouse=True)

@@ -63,10 +63,10 @@ def test_a_layout_change_is_followed_at_once(watched):
 @pytest.mark.parametrize(
     ("ink", "scale", "thickness"), [((255,) * 3, 0.5, 1), ((220, 0, 0), 1.5, 5), ((0, 0, 60), 0.8, 2)]
 )
-def test_lettering_is_blacked_out_on_the_first_frame_that_shows_it(watched, ink, scale, thickness):
+def test_lettering_is_blacked_out_on_the_first_frame_that_shows_it(watched, colour, scale, thickness):
     images, letters = screens(50, 66), np.zeros((360, 640), np.uint8)
     cv2.putText(letters, "DOE 1961", (300, 200), cv2.FONT_HERSHEY_SIMPLEX, scale, 255, thickness)
-    images[-1][letters > 127] = ink
+    images[-1][letters > 127] = colour
     stored = watched(images).stored
     assert stored[letters > 127].any(1).mean() < 0.02
     assert stored[20:120, 300:540].any(2).mean() > 0.95

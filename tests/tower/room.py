@@ -14,10 +14,10 @@ from edge_app.record.archive import Archive
 from edge_app.record.store import jpegs, read_record
 from edge_app.record.summary import summary
 from edge_app.reid.controls.commands import Action, Command
-from edge_app.tower.lifecycle import Lifecycle
-from edge_app.tower.pause import read_pause, write_pause
-from edge_app.tower.recovery import recover
-from edge_app.tower.seal import Seal
+from edge_app.tower.procedures.lifecycle import Lifecycle
+from edge_app.tower.procedures.pause import read_pause, write_pause
+from edge_app.tower.procedures.recovery import recover
+from edge_app.tower.procedures.seal import Seal
 from tests.reid.painted import SIZE, painted, whole_scope
 
 
@@ -107,11 +107,11 @@ def opened_room(models):
     room = Room(models, Path(mkdtemp(dir="/dev/shm")))
     with (
         patch.dict("os.environ", RUNTIME_DIRECTORY=str(room.folder)),
-        patch("edge_app.tower.lifecycle.uptime", lambda: room.uptime),
-        patch("edge_app.tower.procedure.uptime", lambda: room.uptime),
-        patch("edge_app.tower.recovery.uptime", lambda: room.uptime),
-        patch("edge_app.tower.procedure.boot_id", lambda: room.boot),
-        patch("edge_app.tower.recovery.boot_id", lambda: room.boot),
+        patch("edge_app.tower.procedures.lifecycle.uptime", lambda: room.uptime),
+        patch("edge_app.tower.procedures.procedure.uptime", lambda: room.uptime),
+        patch("edge_app.tower.procedures.recovery.uptime", lambda: room.uptime),
+        patch("edge_app.tower.procedures.procedure.boot_id", lambda: room.boot),
+        patch("edge_app.tower.procedures.recovery.boot_id", lambda: room.boot),
     ):
         try:
             yield room.start()

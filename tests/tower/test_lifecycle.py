@@ -94,9 +94,9 @@ def test_nothing_stored_or_logged_shows_the_panel_or_names_the_file(tower, tmp_p
     service.run("records", "export", "--out", tmp_path / "data/export")
     views = read_record(service.data / "records/R00001.sqlite").views.values()
     pictures = list(map(decode_image, views))
-    film = list(read_video(tmp_path / "overlay.mp4"))
-    assert (len(film), bool(pictures)) == (len(shots) + 1, True)
-    assert not any(cv2.inRange(image, (0, 0, 151), (39, 39, 255)).any() for image in pictures + film)
+    pictures = list(read_video(tmp_path / "overlay.mp4"))
+    assert (len(pictures), bool(pictures)) == (len(shots) + 1, True)
+    assert not any(cv2.inRange(image, (0, 0, 151), (39, 39, 255)).any() for image in pictures + pictures)
     assert "Jane" not in service.output
     for path in (service.data, *service.data.rglob("*")):
         assert not path.stat().st_mode & 0o007

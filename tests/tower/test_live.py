@@ -45,11 +45,11 @@ def test_a_lost_signal_is_shown_and_comes_back_at_another_size_with_the_same_num
     signal.plug()
     service.sees(1)
     assert service.stop() == 0
-    film = [
+    pictures = [
         (badge(picture), picture[STANDARD.picture.slices()].mean()) for picture in read_video(tmp_path / "overlay.mp4")
     ]
-    assert film[-1][0] == "live"
-    assert max(light for state, light in film if state == "no signal") < 10
+    assert pictures[-1][0] == "live"
+    assert max(light for state, light in pictures if state == "no signal") < 10
 
 
 def test_the_process_has_no_network_socket(tower, signal):

@@ -7,15 +7,15 @@ from itertools import count
 import pytest
 
 from edge_app.common.errors import DeviceError
+from edge_app.config.schema import Config
 from edge_app.overlay.scene import Scene
 from edge_app.record.journal import Journal
 from edge_app.record.store import About, read_about
 from edge_app.reid.gallery.events import Doubted
 from edge_app.reid.result import FrameResult
 from edge_app.tower import display
-from edge_app.tower.config import Config
 from edge_app.tower.health import Health
-from edge_app.tower.recorder import Recorder
+from edge_app.tower.procedures.recorder import Recorder
 from tests.support import read_video
 from tests.tower.rig import until
 
@@ -47,8 +47,8 @@ def test_a_film_that_has_failed_goes_on_in_another_file(tmp_path, monkeypatch):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         until(lambda: shown.show(scene, next(times)) or not health.faults())
-    (film,) = tmp_path.iterdir()
-    assert list(read_video(film))
+    (pictures,) = tmp_path.iterdir()
+    assert list(read_video(pictures))
 
 
 def test_a_display_that_hangs_is_a_fault_piles_nothing_up_and_ends_the_service(monkeypatch):

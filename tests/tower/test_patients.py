@@ -7,7 +7,7 @@ import pytest
 
 from edge_app.record.export import export
 from edge_app.reid.controls.commands import RefusedError
-from edge_app.tower.phases import STEPS
+from edge_app.tower.procedures.phases import STEPS
 from tests.support import ROOT
 
 MARKED_THEN_SEEN = [{1: "marked"}, {2: "seen"}]

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from edge_app.common.errors import InputError
+from edge_app.config.schema import Config, PedalSettings
 from edge_app.device import hardware, prepare
 from edge_app.tower import pedal
-from edge_app.tower.config import Config, PedalSettings
 from edge_app.tower.health import Health
 from tests.support import STANDINS
 from tests.tower.rig import until

@@ -18,7 +18,7 @@ from edge_app.record.archive import Archive
 from edge_app.record.journal import Journal
 from edge_app.record.store import About
 from edge_app.tower.health import Health
-from edge_app.tower.recorder import Recorder
+from edge_app.tower.procedures.recorder import Recorder
 from tests.support import FIRST, FORMAT_1
 from tests.tower.rig import Tower, until
 

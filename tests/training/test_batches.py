@@ -8,18 +8,18 @@ import pytest
 from edge_app.frames.box import Box
 from edge_app.reid.matching.compare import Evidence
 from edge_app.reid.matching.geometry import Alignment
-from edge_app.training.batches import Subject, Subjects, stretches
-from edge_app.training.scenes import scene
-from edge_app.training.segments import Segment, Shot, held_out, read_segments
-from edge_app.training.stills import Still, jpeg_of
+from edge_app.training.data.batches import Subject, Subjects, stretches
+from edge_app.training.data.scenes import scene
+from edge_app.training.data.segments import BoxedStill, Segment, held_out, read_segments
+from edge_app.training.data.stills import Still, jpeg_of
+from edge_app.training.data.wide_views import example
 from edge_app.training.thresholds import ThresholdRecipe, set_thresholds
-from edge_app.training.wide_views import lesson
 
 STILL = Still(jpeg_of(np.full((200, 260, 3), (180, 90, 70), np.uint8)), [Box(70, 50, 131, 111)])
 
 
 def segment(procedure, name, polyp=None, beside=(), times=(0,)):
-    return Segment(procedure, name, polyp, beside, [Shot(STILL, STILL.boxes[0], time) for time in times])
+    return Segment(procedure, name, polyp, beside, [BoxedStill(STILL, STILL.boxes[0], time) for time in times])
 
 
 def test_positives_are_stretches_that_lie_apart():
@@ -115,10 +115,10 @@ def test_a_lessons_patches_lie_where_it_says_and_clutter_is_no_tissue():
     image[..., 1] = cv2.resize(rng.integers(20, 220, (8, 10), np.uint8), (440, 352), interpolation=cv2.INTER_CUBIC)
     agreement, tissue = [], []
     for _ in range(30):
-        clean, looks, places, shown = lesson(Still(jpeg_of(image), []), 256, rng)
+        clean, views, places, shown = example(Still(jpeg_of(image), []), 256, rng)
         known = shown[0] & (abs(places[0]) < 0.95).all(-1)
         taught = cv2.remap(clean[..., 1], (places[0] + 1) * len(clean) / 2, None, cv2.INTER_LINEAR)
-        seen = cv2.resize(looks[0][..., 1], known.shape, interpolation=cv2.INTER_AREA)
+        seen = cv2.resize(views[0][..., 1], known.shape, interpolation=cv2.INTER_AREA)
         if known.any():  # a blurred look has no tissue
             agreement.append(np.corrcoef(taught[known], seen[known])[0, 1])
         tissue.append(shown.mean())

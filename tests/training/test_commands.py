@@ -17,7 +17,7 @@ from safetensors.torch import load_file, save_file
 
 from calibration.learns import BACKBONE, stitch
 from edge_app.inference.bundle import DEFAULT_BUNDLE, NETWORKS, open_bundle
-from edge_app.training.weights import WEIGHTS, load_networks, save_networks
+from edge_app.training.networks.weights import WEIGHTS, load_networks, save_networks
 from tests.support import COMMAND, FORMAT_1, ROOT, polyp_reid, read_json
 
 RECIPE = {

@@ -6,12 +6,12 @@ import torch
 
 from edge_app.common.settings import read_settings
 from edge_app.inference.bundle import GOLDEN, NETWORKS, open_bundle
-from edge_app.training.bundling import OUTPUTS
-from edge_app.training.encoder import FEATURES
-from edge_app.training.fusion import FusionNetwork
+from edge_app.training.bundling.graphs import OUTPUTS
+from edge_app.training.networks.encoder import FEATURES
+from edge_app.training.networks.fusion import FusionNetwork
+from edge_app.training.networks.simclr import contrastive_loss, set_sizes
+from edge_app.training.networks.weights import load_networks
 from edge_app.training.recipe import Recipe
-from edge_app.training.simclr import contrastive_loss, set_sizes
-from edge_app.training.weights import load_networks
 from tests.support import ROOT, read_json
 
 RECIPE = read_settings(ROOT / "calibration/recipe.yaml", Recipe)

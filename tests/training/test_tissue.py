@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from edge_app.frames.box import Box
-from edge_app.training.loop import Schedule
-from edge_app.training.stills import Still, jpeg_of, phantom_stills
+from edge_app.training.data.stills import Still, jpeg_of, phantom_stills
+from edge_app.training.networks.loop import Schedule
 from edge_app.training.tissue import lettering
 from edge_app.training.tissue.network import TissueNetwork, train_tissue
 from edge_app.training.tissue.screens import Material

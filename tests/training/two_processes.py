@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edge_app.training.loop import Schedule, Task, fit
-from edge_app.training.processes import gathered, own_share, processes
-from edge_app.training.simclr import contrastive_loss
+from edge_app.training.networks.loop import Schedule, Task, fit
+from edge_app.training.networks.processes import gathered, own_share, processes
+from edge_app.training.networks.simclr import contrastive_loss
 
 torch.manual_seed(0)
 network, folder = torch.nn.Linear(6, 4), Path(sys.argv[1])

@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from edge_app.video import camera, card
-from edge_app.video.signal import SignalError
-from edge_app.video.v4l2 import card_modes
+from edge_app.video.capture import camera, card
+from edge_app.video.capture.signal import SignalError
+from edge_app.video.capture.v4l2 import card_modes
 
 
 def read(source, size):

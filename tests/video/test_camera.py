@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from edge_app.frames.box import Box
-from edge_app.video import camera as camera_module
-from edge_app.video.camera import Camera, CaptureSettings
+from edge_app.frames.host import HostFrame
+from edge_app.video.capture import camera as camera_module
+from edge_app.video.capture.camera import Camera, CaptureSettings
+from edge_app.video.capture.signal import SignalError
 from edge_app.video.feed import Feed
-from edge_app.video.signal import SignalError
 from edge_app.video.source import open_recording
 from tests.support import STANDINS, screens, write_video
 
@@ -77,10 +78,11 @@ def test_live_1080i_gives_the_pixels_of_its_recording(jetson, tmp_path):
     assert np.abs(live.sample(box, (400, 400)).astype(int) - recorded.sample(box, (400, 400))).max() <= 1
 
 
-def test_frames_outlive_the_librarys_ring(jetson):
+@pytest.mark.parametrize("format", ["i420", "nv12", "yuyv", "uyvy"])
+def test_frames_outlive_the_librarys_ring(jetson, format):
     size = (64, 48)
     frames = list(
-        Camera(jetson(0, [raw("i420", size, 60 + 9 * n) for n in range(9)], "i420", size), CaptureSettings()).frames()
+        Camera(jetson(0, [raw(format, size, 60 + 9 * n) for n in range(9)], format, size), CaptureSettings()).frames()
     )
     assert len({frame.thumbnail()[0, 0, 0] for frame in frames}) == 9
 
@@ -124,3 +126,15 @@ def test_when_the_reader_is_slow_the_newest_frame_wins_and_drops_are_counted(tmp
     assert arrivals[-1].frame.time == pytest.approx(29 / 30, abs=0.01)
     assert len(arrivals) + feed.dropped == 30
     assert feed.dropped == sum(arrival.dropped for arrival in arrivals) > 15
+
+
+def test_a_short_backlog_is_caught_up_on_and_a_longer_one_is_dropped(tmp_path):
+    feed = Feed(str(write_video(tmp_path / "a.mp4", screens(0, 2))), CaptureSettings(), paced=True)
+
+    def arriving(numbers):
+        for number in numbers:
+            feed._put(HostFrame(screens(0, 1), number / 60), damaged=0)
+        return [(round(60 * arrival.frame.time), arrival.dropped) for arrival in iter(lambda: feed.take(0), None)]
+
+    assert arriving(range(4)) == [(0, 0), (1, 0), (2, 0), (3, 0)]
+    assert arriving(range(4, 11)) == [(9, 5), (10, 0)]

@@ -15,7 +15,7 @@ from edge_app.record.store import read_record
 from edge_app.reid.pipeline import Pipeline
 from edge_app.reid.scope.redaction import Redaction
 from edge_app.reid.scope.scope import Scope, ScopeSettings
-from edge_app.reid.tracking.finder import Stage
+from edge_app.reid.tracking.finder import Viewport
 from edge_app.video.source import open_recording
 from tests.video.visits import SCREEN, assert_the_clean_files_polyps, run, visits
 
@@ -166,5 +166,5 @@ def test_narrow_pixels_are_stored_and_shown_as_on_the_monitor(models, tmp_path, 
     views = read_record(tmp_path / "out/record.sqlite").views.values()
     assert np.median([disc(decode_image(view)) for view in views]) == pytest.approx(1, abs=0.1)
     core = Pipeline(models, Scope(ScopeSettings()))
-    *_, last = (core.step(frame, stage=Stage((600, 600))) for _, frame in open_recording(path))
-    assert disc(last.staged.image) == pytest.approx(1, abs=0.1)
+    *_, last = (core.step(frame, viewport=Viewport((600, 600))) for _, frame in open_recording(path))
+    assert disc(last.viewport_image.image) == pytest.approx(1, abs=0.1)

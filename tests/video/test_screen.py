@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edge_app.common.errors import DeviceError, InputError
-from edge_app.video import screen
+from edge_app.video.output import screen
 from tests.support import STANDINS
 from tests.tower.rig import until
 

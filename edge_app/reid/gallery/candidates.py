@@ -38,16 +38,20 @@ class CandidateSearch:
         """None while the allowance has not covered all of them: the one that is left may be the right one."""
         shortlist = self._shortlist(subject)
         remembered = [exemplars(sightings) for sightings in shortlist]
-        if not self._prepared([subject.appearance], [look for kept in remembered for _, look in kept]):
+        if not self._prepared([subject.appearance], [appearance for kept in remembered for _, appearance in kept]):
             return None
         found = []
         for sightings, kept in zip(shortlist, remembered, strict=True):
-            evidence = [(self._comparer.compare(subject.appearance, look), sighting) for sighting, look in kept]
+            evidence = [
+                (self._comparer.compare(subject.appearance, appearance), sighting) for sighting, appearance in kept
+            ]
             best, earlier = max(evidence, key=lambda pair: pair[0].score)
-            companions, looks = list(subject.companions.values()), [look for _, look in kept]
-            if not self._prepared(companions, looks):
+            companions, appearances = list(subject.companions.values()), [appearance for _, appearance in kept]
+            if not self._prepared(companions, appearances):
                 return None
-            contenders = (self._comparer.compare(companion, look) for companion in companions for look in looks)
+            contenders = (
+                self._comparer.compare(companion, appearance) for companion in companions for appearance in appearances
+            )
             contender = max(contenders, key=lambda found: found.score, default=None)
             vouched = (seen for seen, sighting in evidence[1:] if sighting.match and sighting.match.by_staff)
             first = max((evidence[0][0], *vouched), key=lambda seen: seen.score)

@@ -98,11 +98,11 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
         score = evidence.score + limits.same - limits.new + limits.recent
         if score > limits.same:
             return Verdict("same", "it is at the same spot on the wall", score)
-    score = evidence.score + limits.recent * history.just_lost
+    score = evidence.score + (limits.recent if history.just_lost else 0.0)
     # Time is never enough alone, nor with a likeness: polyps come in clusters, and those look alike.
     if score >= limits.same and alignment.onto >= limits.aligned:
         return Verdict("same", "it was just in view, and the wall agrees", score)
-    caution = np.interp(evidence.clarity, *FOR_OBSCURED) + FOR_JUST_LOST * history.just_lost
+    caution = np.interp(evidence.clarity, *FOR_OBSCURED) + (FOR_JUST_LOST if history.just_lost else 0.0)
     if evidence.score <= limits.new - caution * limits.recent:
         return Verdict("different", "neither it nor the wall matches", score)
     return Verdict("undecided", "it is alike, but too little matches", score)
@@ -148,7 +148,8 @@ def _judge_polyp(candidate: Candidate, manifest: Manifest) -> Verdict:
     verdict = judge(candidate.evidence, candidate.history, manifest)
     # A match may have been wrong, so it never justifies a later one alone: the first sighting must not disagree.
     # Just after the polyp was lost, time has its say there too.
-    first = candidate.first._replace(score=candidate.first.score + manifest.scores.recent * candidate.history.just_lost)
+    for_time = manifest.scores.recent if candidate.history.just_lost else 0.0
+    first = candidate.first._replace(score=candidate.first.score + for_time)
     if verdict.answer == "same" and judge(first, candidate.history, manifest).answer == "different":
         return Verdict("undecided", "it does not match that polyp's first sighting", verdict.score)
     return verdict

@@ -59,6 +59,15 @@ class Sighting:
         return other.id in self.latest.companions or self.id in other.latest.companions
 
 
+class Tally(NamedTuple):
+    """What staff are told of a procedure. Reminders, and what was dismissed, are not counted as polyps."""
+
+    polyps: int
+    removed: int
+    undecided: int  # sightings
+    marked: tuple[int, ...]  # the numbers that are still marked
+
+
 class _Index(NamedTuple):
     """For the cosine search: a row of `embeddings` for each ended sighting, and the group that it belongs to."""
 
@@ -153,9 +162,20 @@ class Gallery:
     def name(self, polyp: int) -> str:
         return f"{'Reminder' if self.is_reminder(polyp) else 'Polyp'} {polyp}"
 
-    def counted(self, polyps: Iterable[int]) -> list[int]:
-        """Those of these numbers that are polyps: no reminder, and nothing that was dismissed."""
-        return [polyp for polyp in polyps if self.status(polyp) != "dismissed" and not self.is_reminder(polyp)]
+    def tally(self, part: int | None = None) -> Tally:
+        """Counts all sightings, or only those of one `part`, which is one side of an unconfirmed absence."""
+
+        def in_part(sighting: Sighting) -> bool:
+            return part is None or self.doubts.part_of(sighting.latest.start) == part
+
+        statuses = {polyp: self.status(polyp) for polyp, first in sorted(self.firsts.items()) if in_part(first)}
+        polyps = [polyp for polyp, status in statuses.items() if status != "dismissed" and not self.is_reminder(polyp)]
+        return Tally(
+            polyps=len(polyps),
+            removed=sum(statuses[polyp] == "removed" for polyp in polyps),
+            undecided=sum(map(in_part, self.by_polyp().get(None, []))),
+            marked=tuple(polyp for polyp, status in statuses.items() if status == "marked"),
+        )
 
     def removals(self) -> dict[int, Noted]:
         """The removed polyps in the order of their removal, each with the note that says so."""

@@ -44,7 +44,11 @@ def align(a: WideView, b: WideView) -> Alignment:
     support = _support(a, b, likeness, mutual[fits], partners[mutual[fits]])
     miss = _miss(mapping, a.polyp, b.polyp)
     on_polyp = ((starts[fits] >= a.polyp[:2]) & (starts[fits] <= a.polyp[2:])).all(1).mean()
-    return Alignment(support * (miss <= ONTO), support * (miss >= ELSEWHERE), float(on_polyp))
+    return Alignment(
+        onto=support if miss <= ONTO else 0.0,
+        elsewhere=support if miss >= ELSEWHERE else 0.0,
+        on_polyp=float(on_polyp),
+    )
 
 
 def _support(a: WideView, b: WideView, likeness: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> float:

@@ -20,7 +20,7 @@ class Absence:
         step, self.time = time - self.time, time
         if inside:
             self.inside_for += step
-            self.mucosa_for += step * mucosa
+            self.mucosa_for += step if mucosa else 0.0
             if self.mucosa_for >= BACK_SECONDS:
                 self.seconds = 0.0
         else:

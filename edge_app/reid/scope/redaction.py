@@ -24,13 +24,14 @@ class Redaction(NamedTuple):
 
     def apply(self, image: Image, box: Box) -> Image | None:
         """`image` shows `box` of the frame. None if nothing of the frame may be stored."""
+        unlettered = self.small_print.unlettered(image)  # first, while the tissue network may still be at work
         tissue = self.tissue()
         if not tissue.storable:
             return None
         clear = tissue.clear(box, (image.shape[1], image.shape[0]))
         cell = tissue.region.width / tissue.clear_map.shape[1] * image.shape[1] / box.width
         trimmed = _trimmed(clear, image, min(math.ceil(cell), MOST_REACH))
-        return cv2.copyTo(image, cv2.bitwise_and(trimmed, self.small_print.unlettered(image)))
+        return cv2.copyTo(image, cv2.bitwise_and(trimmed, unlettered))
 
 
 def _trimmed(clear: Image, image: Image, reach: int) -> Image:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_app.frames.box import Box
-from edge_app.frames.frame import Frame, Glance, Image, Later
+from edge_app.frames.frame import Frame, GreyView, Image, Later
 from edge_app.frames.host import HostFrame
 from edge_app.inference.backend import Models
 from edge_app.reid.matching.encoder import Encoder
@@ -24,14 +24,14 @@ from edge_app.reid.tracking.mucosa import patch
 from edge_app.reid.tracking.tracker import Tracklet
 
 VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
-JUMP = 0.8  # a glimpse that correlates less than this with the last view's gets a proper look at once
+JUMP = 0.8  # a miniature that correlates less than this with the last view's gets a proper look at once
 STEADY_SECONDS = 0.2  # between two boxes of a polyp that has not left the picture: one frame, at 5 a second
 STORED_SIZE, PORTRAIT_SIZE = (192, 192), (400, 400)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
 
 
-class Look(NamedTuple):
-    glimpse: Later[np.ndarray]
+class OrderedView(NamedTuple):
+    miniature: Later[np.ndarray]
     view: Later[View]
 
 
@@ -39,18 +39,18 @@ class ViewCollector:
     def __init__(self, encoder: Encoder, scope: Scope, models: Models) -> None:
         self._encoder, self._scope = encoder, scope
         self._thresholds, self._small_print = models.bundle.manifest.thresholds, models.small_print
-        self._looks: dict[Box, Look] = {}  # at the current frame
+        self._ordered: dict[Box, OrderedView] = {}  # at the current frame
         self._due: set[Box] = set()
 
     def confirm(self, frame: Frame, detections: list[Detection], links: list[Tracklet | None]) -> list[Tracklet | None]:
         """`links`, less those where something else has taken the polyp's place."""
-        self._looks, self._due = {found.box: self._look(frame, found.box) for found in detections}, set()
+        self._ordered, self._due = {found.box: self._order_view(frame, found.box) for found in detections}, set()
         confirmed: list[Tracklet | None] = []
         for found, tracklet in zip(detections, links, strict=True):
-            look, replaced = self._looks[found.box], False
-            if tracklet and (self._in_time(frame, tracklet) or look.glimpse() @ tracklet.glimpse < JUMP):
+            ordered, replaced = self._ordered[found.box], False
+            if tracklet and (self._in_time(frame, tracklet) or ordered.miniature() @ tracklet.miniature < JUMP):
                 self._due.add(found.box)
-                replaced = self._replaced(frame, tracklet, look.view())
+                replaced = self._replaced(frame, tracklet, ordered.view())
             confirmed.append(None if replaced else tracklet)
         return confirmed
 
@@ -59,19 +59,22 @@ class ViewCollector:
         finishing, polyps = [], [tracklet.detection.box for tracklet in in_view]
         for tracklet, box in zip(in_view, polyps, strict=True):
             if box in self._due or not tracklet.buffer.views:
-                look = self._looks[box]
-                tracklet.looked, tracklet.glimpse = frame.time, look.glimpse()
-                kept = tracklet.buffer.offer(look.view())
-                wide = redaction is not None and self._wants_wide(tracklet.buffer, look.view())
+                ordered = self._ordered[box]
+                tracklet.viewed_at, tracklet.miniature = frame.time, ordered.miniature()
+                kept = tracklet.buffer.offer(ordered.view())
+                wide = redaction is not None and self._wants_wide(tracklet.buffer, ordered.view())
                 if kept or wide:
-                    finishing.append(self._complete(frame, tracklet.buffer, look.view(), polyps, wide, redaction))
+                    finishing.append(self._complete(frame, tracklet.buffer, ordered.view(), polyps, wide, redaction))
         for finish in finishing:
             finish()
-        self._looks = {}  # they hold the frame
+        self._ordered = {}  # they hold the frame
 
-    def _look(self, frame: Frame, box: Box) -> Look:
-        glance, features = cache(frame.glance(box)), self._encoder.features(frame, self._picture(frame), box)
-        return Look(lambda: _glimpse(glance()), cache(lambda: View(frame.time, box, glance().sharpness(), features())))
+    def _order_view(self, frame: Frame, box: Box) -> OrderedView:
+        grey_view, features = cache(frame.grey_view(box)), self._encoder.features(frame, self._picture(frame), box)
+        return OrderedView(
+            lambda: _unit_miniature(grey_view()),
+            cache(lambda: View(frame.time, box, grey_view().sharpness(), features())),
+        )
 
     def _replaced(self, frame: Frame, tracklet: Tracklet, view: View) -> bool:
         distance = tracklet.buffer.distance(view)
@@ -150,14 +153,14 @@ class ViewCollector:
     def _in_time(self, frame: Frame, tracklet: Tracklet) -> bool:
         """Views are taken from the frames that are surveyed, since a stored one needs its frame's mask."""
         surveyed = self._scope.previous is not None
-        return surveyed and frame.time - tracklet.looked >= VIEW_SECONDS / 2 and not self._scope.frozen
+        return surveyed and frame.time - tracklet.viewed_at >= VIEW_SECONDS / 2 and not self._scope.frozen
 
     def _picture(self, frame: Frame) -> Picture:
         return self._scope.picture or Picture.whole(frame.size, frame.aspect)
 
 
-def _glimpse(glance: Glance) -> np.ndarray:
-    pixels = glance.glimpse.ravel().astype(np.float32)
+def _unit_miniature(grey_view: GreyView) -> np.ndarray:
+    pixels = grey_view.miniature.ravel().astype(np.float32)
     pixels -= pixels.mean()
     return np.asarray(pixels / (np.linalg.norm(pixels) + 1e-6))
 

@@ -20,14 +20,14 @@ from edge_app.reid.tracking.follower import BoxFollower
 LEAST_CLEAR = 0.4  # the share of a box that has to be tissue. Below it, the box is on lettering or an inset
 
 
-class Stage(NamedTuple):
+class Viewport(NamedTuple):
     """Where the overlay shows the scope picture."""
 
     size: Size
     stored: bool = True  # false for a monitor, which stores nothing, and so shows the whole scope picture
 
 
-class Staged(NamedTuple):
+class ViewportImage(NamedTuple):
     """The part of a frame that the overlay shows, at that size. It is redacted if the overlay is stored."""
 
     image: Image
@@ -37,7 +37,7 @@ class Staged(NamedTuple):
 class Search(NamedTuple):
     detections: list[Detection]
     redaction: Redaction | None = None  # None outside the body, where nothing of the frame may be stored
-    staged: Staged | None = None
+    viewport_image: ViewportImage | None = None
 
 
 class PolypFinder:
@@ -46,10 +46,10 @@ class PolypFinder:
         self._tissue, self._small_print, self._timer = models.runners["tissue"], models.small_print, models.timer
         self._follower = BoxFollower()
 
-    def search(self, frame: Frame, stage: Stage | None) -> Search:
+    def search(self, frame: Frame, viewport: Viewport | None) -> Search:
         surveying = self._scope.surveys(frame)
         order_tissue = cache(partial(find_tissue, self._tissue, frame, self._scope.region(frame)))
-        if surveying or (stage and stage.stored):  # most other frames never need it
+        if surveying or (viewport and viewport.stored):  # most other frames never need it
             order_tissue()
 
         def tissue() -> Tissue:
@@ -57,7 +57,7 @@ class PolypFinder:
 
         # The picture hardly ever moves, so the detector need not wait to hear where it is now.
         before = self._scope.picture if self._scope.inside and frame.size == self._scope.size else None
-        found = self._look(frame, before, stage, surveying) if before else None
+        found = self._detect(frame, before, viewport, surveying) if before else None
         self._timer.lap("detector")
         self._scope.watch(frame, tissue)
         picture, surveyed = self._scope.picture, self._scope.tissue
@@ -65,30 +65,32 @@ class PolypFinder:
         if not (self._scope.inside and picture and surveyed):
             return Search([])
         if not (found and before and before.box.iou(picture.box) > 0.95):
-            before, found = picture, self._look(frame, picture, stage, surveying=True)
-        boxes, staged = found
+            before, found = picture, self._detect(frame, picture, viewport, surveying=True)
+        boxes, viewport_image = found
         detections = [detection for detection in boxes if _on_tissue(detection.box, surveyed)]
         redaction = Redaction(tissue, self._small_print)
-        if not (stage and staged):
+        if not (viewport and viewport_image):
             return Search(detections, redaction)
-        if stage.stored:
-            image = redaction.apply(staged(), before.box)
+        if viewport.stored:
+            image = redaction.apply(viewport_image(), before.box)
         else:
-            image = cv2.copyTo(staged(), mask_part(before.mask, before.screen, before.box, _fitted(before, stage.size)))
+            image = cv2.copyTo(
+                viewport_image(), mask_part(before.mask, before.screen, before.box, _fitted(before, viewport.size))
+            )
         self._timer.lap("staging")
-        return Search(detections, redaction, None if image is None else Staged(image, before.box))
+        return Search(detections, redaction, None if image is None else ViewportImage(image, before.box))
 
-    def _look(
-        self, frame: Frame, picture: Picture, stage: Stage | None, surveying: bool
+    def _detect(
+        self, frame: Frame, picture: Picture, viewport: Viewport | None, surveying: bool
     ) -> tuple[list[Detection], Later[Image] | None]:
         """The boxes, and the picture for the stage. Between surveys the detector runs only if a box is lost."""
-        staged = frame.order(picture.box, _fitted(picture, stage.size)) if stage else None
+        viewport_image = frame.order(picture.box, _fitted(picture, viewport.size)) if viewport else None
         detections = None if surveying else self._follower.follow(frame)
         if detections is None:
             ordered = self._detector.find(frame, picture, self._least)
             frame.thumbnail()  # it is needed next, and so a GPU is waited for once for both
             self._follower.remember(frame, detections := ordered())
-        return detections, staged
+        return detections, viewport_image
 
 
 def _on_tissue(box: Box, tissue: Tissue) -> bool:

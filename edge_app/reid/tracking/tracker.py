@@ -31,8 +31,8 @@ class Tracklet:
     sure_for: float = 0.0  # seconds with a sure box
     companions: set[int] = field(default_factory=set)  # tracklets that shared a frame with it
     buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
-    looked: float = -math.inf  # when its last view was taken
-    glimpse: np.ndarray = field(default_factory=lambda: np.zeros(0))  # of that view
+    viewed_at: float = -math.inf  # when its last view was taken
+    miniature: np.ndarray = field(default_factory=lambda: np.zeros(0))  # of that view
     spot: Box | None = None  # where the wall has taken its last box. None once the wall could not be followed
     at_spots: dict[int, bool] | None = None  # by ended tracklet: whether it came up at that one's spot, or clear of it
 
@@ -86,7 +86,7 @@ class Tracker:
         seen, strangers = [], []
         for found, tracklet in zip(detections, links, strict=True):
             if tracklet:
-                tracklet.sure_for += (time - self._time) * found.sure
+                tracklet.sure_for += time - self._time if found.sure else 0.0
                 tracklet.detection, tracklet.end = found, time
                 seen.append(tracklet)
             elif found.sure:

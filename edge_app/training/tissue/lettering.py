@@ -12,8 +12,8 @@ from PIL import ImageDraw, ImageFont
 
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
-from edge_app.training import augment
-from edge_app.training.clutter import INKS
+from edge_app.training.data import augment
+from edge_app.training.data.clutter import TEXT_COLOURS
 
 FONT_SIZE = 32  # every line is drawn at this size, and then scaled, as a tower's screen is for the network
 LATIN = string.ascii_uppercase, string.ascii_lowercase, string.digits + string.digits + ":/.-", string.ascii_letters
@@ -34,7 +34,7 @@ def write(
     stretch, weight = 1.1 * augment.factor(rng, 1.45), int(rng.choice(4, p=(0.55, 0.25, 0.12, 0.08)))
     left, top = int(rng.uniform(within.x0 - 10, within.x1 - 10)), int(rng.uniform(within.y0 - 2, within.y1 - 2))
     left, top, style = max(left, 0), max(top, 0), rng.random()
-    ink = _ink(screen[min(top, len(screen) - 1), min(left, screen.shape[1] - 1)], rng)
+    colour = _text_colour(screen[min(top, len(screen) - 1), min(left, screen.shape[1] - 1)], rng)
     opacity = 1.0 if rng.random() < 0.8 else rng.uniform(0.5, 1)
     for _ in range(rng.integers(1, 6 if height < 12 else 3)):
         line = _line(_words(rng), font, weight, rng)
@@ -44,10 +44,10 @@ def write(
             return
         strokes = cv2.resize(line, size, interpolation=cv2.INTER_AREA)[: behind.shape[0], : behind.shape[1]]
         if style < 0.12:  # on a banner
-            _paint(behind, np.full_like(strokes, 255), 255 - ink, opacity)
+            _paint(behind, np.full_like(strokes, 255), 255 - colour, opacity)
         elif style < 0.3:  # outlined
             _paint(behind, cv2.dilate(strokes, np.ones((2, 2), np.uint8)), np.zeros(3), opacity)
-        _paint(behind, strokes, ink, opacity)
+        _paint(behind, strokes, colour, opacity)
         covered[Box(left - MARGIN, top - MARGIN, left + size[0] + MARGIN, top + size[1] + MARGIN).slices()] = 255
         top += round(size[1] * rng.uniform(1.1, 2))
 
@@ -75,20 +75,20 @@ def _loaded(font: Path) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font, FONT_SIZE, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _ink(behind: Image, rng: Generator) -> np.ndarray:
+def _text_colour(behind: Image, rng: Generator) -> np.ndarray:
     """Red and dark inks are drawn often, since on tissue they are the hardest to see."""
     while True:
         kind = rng.random()
         if kind < 0.45:
-            ink = np.array(INKS[rng.integers(len(INKS))]) + rng.normal(0, 10, 3)
+            colour = np.array(TEXT_COLOURS[rng.integers(len(TEXT_COLOURS))]) + rng.normal(0, 10, 3)
         elif kind < 0.65:
-            ink = rng.uniform((130, 0, 0), (255, 70, 70))
+            colour = rng.uniform((130, 0, 0), (255, 70, 70))
         else:
-            ink = rng.uniform(0, 70 if kind < 0.75 else 255, 3)
-        if np.abs(ink.clip(0, 255) - behind).max() >= LEAST_CONTRAST:
-            return ink.clip(0, 255)
+            colour = rng.uniform(0, 70 if kind < 0.75 else 255, 3)
+        if np.abs(colour.clip(0, 255) - behind).max() >= LEAST_CONTRAST:
+            return colour.clip(0, 255)
 
 
-def _paint(behind: Image, strokes: Image, ink: np.ndarray, opacity: float) -> None:
+def _paint(behind: Image, strokes: Image, colour: np.ndarray, opacity: float) -> None:
     share = strokes[..., None] * np.float32(opacity / 255)
-    behind[:] = behind + share * (ink.astype(np.float32) - behind)
+    behind[:] = behind + share * (colour.astype(np.float32) - behind)

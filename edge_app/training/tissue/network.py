@@ -9,9 +9,9 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from edge_app.inference.tissue import MEAN, SPREAD
-from edge_app.training.backbone import Backbone, layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device, stacked
-from edge_app.training.processes import own_share
+from edge_app.training.networks.backbone import Backbone, layer
+from edge_app.training.networks.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device, stacked
+from edge_app.training.networks.processes import own_share
 from edge_app.training.tissue.screens import Material, drawn_screen
 
 WIDTH, FINE_WIDTH = 48, 24

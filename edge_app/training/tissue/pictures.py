@@ -9,8 +9,8 @@ from numpy.random import Generator
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image, Size
 from edge_app.reid.scope.picture import outline
-from edge_app.training import augment, clutter
-from edge_app.training.stills import Still
+from edge_app.training.data import augment, clutter
+from edge_app.training.data.stills import Still
 
 # Narrow-band light has no red: the screen shows the sensor's green as red, and its blue as green and blue.
 NARROW_BAND = np.array([[0.25, 0.8, 0.0], [0.1, 0.2, 0.8], [0.05, 0.1, 0.8]])
@@ -59,7 +59,7 @@ def in_a_patient(stills: list[Still], size: Size, rng: Generator) -> Shown:
     clutter.some(image, CLUTTER, rng)
     image = _hard_to_recognise(_filmed(image, 0.6, rng), rng)
     detail = _detail(image, cv2.erode(cv2.subtract(lit, unknown), np.ones((15, 15), np.uint8)))
-    mucosa = 1.0 if detail > DETAILED else 0.0 if detail < FEATURELESS else UNKNOWN
+    mucosa = UNKNOWN if FEATURELESS <= detail <= DETAILED else float(detail > DETAILED)
     return Shown(image, lit, unknown, 1.0, mucosa)
 
 

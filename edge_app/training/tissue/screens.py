@@ -12,8 +12,8 @@ from edge_app.frames.frame import Image, Size
 from edge_app.frames.host import decode_image, encode_image
 from edge_app.inference.tissue import TISSUE_SIZE
 from edge_app.reid.scope.picture import DARK
-from edge_app.training import augment
-from edge_app.training.stills import Still
+from edge_app.training.data import augment
+from edge_app.training.data.stills import Still
 from edge_app.training.tissue import lettering
 from edge_app.training.tissue.pictures import in_a_patient, out_of_a_patient, photograph
 
@@ -89,8 +89,9 @@ def _window(size: Size, rng: Generator) -> Image:
 
 def _panels(material: Material, inside: bool, rng: Generator) -> Image:
     """All that lies behind and beside the picture."""
-    image, kind = np.empty((HEIGHT, WIDTH, 3), np.uint8), rng.random()
-    image[:] = 0 if kind < 0.4 else rng.integers(30) if kind < 0.6 else _colour(rng)
+    image, kind = np.zeros((HEIGHT, WIDTH, 3), np.uint8), rng.random()
+    if kind >= 0.4:  # the others stay black
+        image[:] = rng.integers(30) if kind < 0.6 else _colour(rng)
     unseen = np.zeros((HEIGHT, WIDTH), np.uint8)
     if inside and kind > 0.93:
         image = photograph(material.photographs, TISSUE_SIZE, rng)

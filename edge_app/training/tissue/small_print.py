@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import decode_image, encode_image
-from edge_app.training.backbone import layer
-from edge_app.training.loop import Batch, Point, Schedule, Task, fit, on_device, stacked
-from edge_app.training.processes import own_share
+from edge_app.training.networks.backbone import layer
+from edge_app.training.networks.loop import Batch, Point, Schedule, Task, fit, on_device, stacked
+from edge_app.training.networks.processes import own_share
 from edge_app.training.tissue import lettering
 from edge_app.training.tissue.network import normalised
 from edge_app.training.tissue.pictures import close_up

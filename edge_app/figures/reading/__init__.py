@@ -1,0 +1,1 @@
+"""Reads collections of figures, run files and tables of truth."""

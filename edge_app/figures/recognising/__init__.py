@@ -1,0 +1,1 @@
+"""Says what a figure shows, from the features of a pretrained backbone."""

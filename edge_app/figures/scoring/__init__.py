@@ -1,0 +1,1 @@
+"""Scores a run file by ImageCLEF's measures."""

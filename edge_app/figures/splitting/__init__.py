@@ -1,0 +1,1 @@
+"""Splits a compound figure into its panels."""

@@ -1,0 +1,1 @@
+"""Trains the toolkit's heads."""

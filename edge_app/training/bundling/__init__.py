@@ -1,0 +1,1 @@
+"""Turns trained weights into a bundle: export, INT8 calibration, and a trial on pairs."""

@@ -1,0 +1,1 @@
+"""Turns recordings and records into training segments. It needs no torch."""

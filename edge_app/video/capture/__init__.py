@@ -1,0 +1,1 @@
+"""Live sources: capture cards, streams and pipes."""

@@ -1,0 +1,1 @@
+"""Where pictures and sound go: the tower's monitor, and video files."""
