@@ -65,7 +65,10 @@ def _packages(job: Installation) -> Iterator[str]:
 
 
 def _logins(target: Target) -> Iterator[str]:
-    """The USB console is the only way in, and anyone can plug a laptop into it."""
+    """Checks that an administrator can log in, and that no password is a well-known one.
+
+    The USB console is the only way in, and anyone can plug a laptop into it.
+    """
     hashes = {
         name: fields[1] for name, fields in target.table("shadow").items() if not fields[1].startswith(("!", "*"))
     }

@@ -36,7 +36,7 @@ class Release:
         self._whole.touch()
 
     def add_built(self) -> None:
-        """pycuda and evdev. Each is built once for this Python and CUDA, and kept for later releases."""
+        """Installs pycuda and evdev. Each is built once for this Python and CUDA, and kept for later releases."""
         cuda = Path(self._target.ask("realpath", "/usr/local/cuda")).name
         for source in self._kit.files("sources/*.tar.gz"):
             name = f"{source.name.removesuffix('.tar.gz')}-python{self._kit.python}-{cuda}"
@@ -64,7 +64,10 @@ class Release:
                 added.touch()
 
     def link_system_packages(self) -> None:
-        """Only these: the system's numpy and OpenCV would not suit."""
+        """Links the few system packages that the release needs into it.
+
+        The system's numpy and OpenCV would not suit.
+        """
         packages, linked = f"{self.folder}/lib/python{self._kit.python}/site-packages", []
         for name in FROM_THE_SYSTEM:
             if place := self._target.ask("python3", "-s", "-c", WHERE, name):
@@ -73,7 +76,7 @@ class Release:
         print(f"  Capture cards will be read through {'jetson-utils' if 'jetson_utils_python' in linked else 'V4L2'}.")
 
     def try_out(self, backend: str | None) -> None:
-        """As the service's user: the config, the bundle in use and its golden outputs."""
+        """Checks the config, the bundle in use and its golden outputs, as the service's user."""
         user = ["setpriv", f"--reuid={USER}", f"--regid={USER}", f"--groups={','.join(GROUPS)}"]
         program = ["env", f"HOME={DATA}", f"XDG_CACHE_HOME={DATA}/cache", f"{self.folder}/bin/polyp-reid"]
         self._target.run(*user, *program, "build", f"--config={CONFIG}", *([f"--backend={backend}"] if backend else []))
@@ -94,7 +97,7 @@ class Release:
                 shutil.rmtree(old)
 
     def _pip(self, command: str, *words: str) -> None:
-        """From its own wheel: Ubuntu leaves ensurepip out."""
+        """Runs pip from its own wheel, because Ubuntu leaves ensurepip out."""
         (pip,) = self._kit.files("wheels/pip-*.whl")
         self._target.run(
             self._python, f"{self._target.inside(pip)}/pip", command, "--no-index", "--no-cache-dir", *words

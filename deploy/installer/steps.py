@@ -45,7 +45,10 @@ def carry_out(target: Target, steps: Steps, dry_run: bool) -> None:
 
 @contextmanager
 def _tower_paused(target: Target) -> Iterator[None]:
-    """Never during a procedure. If the installer is killed, the pipe closes and the tower goes on."""
+    """Pauses the tower, though never during a procedure.
+
+    If the installer is killed, the pipe closes and the tower goes on.
+    """
     if not _booted(target) or (not any(Path("/run/polyp-reid").glob("*.sock")) and not any(Path(DATA).glob("*.sock"))):
         yield
         return
@@ -95,13 +98,13 @@ class Installation:
 
     @cached_property
     def installed_packages(self) -> dict[str, str]:
-        """Before any step has run."""
+        """Returns the packages that were installed before any step had run."""
         listing = self.target.ask("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\\n")
         return {words[1]: words[2] for words in map(str.split, listing.splitlines()) if words[0] == "installed"}
 
     @cached_property
     def kit_packages(self) -> dict[Path, tuple[str, str]]:
-        """Each file's package and version."""
+        """Returns each file's package and version."""
         found = {}
         for deb in [] if self.cpu_only else self._kit.files("packages/*.deb"):
             shown = subprocess.run(["dpkg-deb", "--show", deb], capture_output=True, text=True)
@@ -121,7 +124,10 @@ class Installation:
         return [deb for deb, package in self.kit_packages.items() if newer(*package)]
 
     def apt(self, *options: str) -> list[str]:
-        """With no sources, so that it cannot reach for the network. It also finishes what a power cut broke off."""
+        """Returns an apt-get command with no sources, so that it cannot reach for the network.
+
+        It also finishes what a power cut broke off.
+        """
         settings = (
             "Dir::Etc::SourceList=/dev/null",
             "Dir::Etc::SourceParts=/dev/null",
@@ -140,7 +146,10 @@ class Installation:
         return [*resume, *install, *options, *map(self.target.inside, self.new_packages)]
 
     def _install_packages(self) -> None:
-        """In an image, NVIDIA's packages must not look for the board whose firmware they would update."""
+        """Installs the kit's packages.
+
+        In an image, NVIDIA's packages must not look for the board whose firmware they would update.
+        """
         flag = self.target / NO_FIRMWARE_UPDATE
         ours = not self.target.live and not flag.exists()
         if ours:

@@ -40,7 +40,7 @@ class Kit:
         self.python, self.machine = about["python"], about["machine"]
 
     def files(self, pattern: str) -> list[Path]:
-        """Less the hidden ones that macOS leaves on a stick."""
+        """Returns the kit's files that match, less the hidden ones that macOS leaves on a stick."""
         return sorted(path for path in self.folder.glob(pattern) if path.is_file() and not path.name.startswith("."))
 
 
@@ -54,7 +54,7 @@ class Target:
         return self.root / path.lstrip("/")
 
     def inside(self, in_kit: Path) -> str:
-        """How commands in the target name a file of the kit."""
+        """Returns how commands in the target name a file of the kit."""
         return str(in_kit if self.live else "/mnt" / in_kit.relative_to(self.kit.folder))
 
     def command(self, *words: str) -> list[str]:
@@ -67,7 +67,7 @@ class Target:
         return [*enter, "/usr/bin/env", "-i", "-C", "/", *settings, *words]
 
     def ask(self, *words: str) -> str:
-        """Its output, or nothing if it fails."""
+        """Runs a command in the target. Returns its output, or nothing if it fails."""
         done = subprocess.run(self.command(*words), capture_output=True, text=True, stdin=subprocess.DEVNULL)
         return "" if done.returncode else done.stdout.strip()
 
@@ -79,14 +79,14 @@ class Target:
             raise FailedError(f"{' '.join(words)[:200]} has failed:\n{done.stdout.decode(errors='replace')[-3000:]}")
 
     def table(self, name: str) -> dict[str, list[str]]:
-        """passwd, shadow or group, by its first field."""
+        """Reads passwd, shadow or group, and returns the rows by their first field."""
         return {line.split(":")[0]: line.split(":") for line in (self / f"etc/{name}").read_text().splitlines()}
 
     def administrators(self) -> list[str]:
         return [name for name in self.table("group").get("sudo", [""])[-1].split(",") if name]
 
     def write(self, path: str, content: bytes, mode: int = 0o644) -> None:
-        """After a power cut the file is the old one or the new one."""
+        """Writes a file so that, after a power cut, it is either the old one or the new one."""
         (partial := _partial(self / path)).write_bytes(content)
         partial.chmod(mode)
         with partial.open("rb") as file:

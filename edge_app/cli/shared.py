@@ -54,14 +54,18 @@ def installed() -> Path | None:
 
 
 def measuring_config(path: Path | None, bundle: Path | None, backend: BackendName | None) -> "Config":
-    """Unless another is given, the tower's models are measured. Its crop and colours are not for others' recordings."""
+    """Returns the config for a measurement.
+
+    Unless another is given, it has the tower's models, but not the tower's crop and colours, which would not suit
+    others' recordings.
+    """
     config, plain = config_of(path or installed(), bundle, backend), config_of(None)
     return config if path else config.model_copy(update={"scope": plain.scope, "capture": plain.capture})
 
 
 @contextmanager
 def models_alone(config: "Config", checked: bool = True) -> Iterator["Models"]:
-    """With the tower paused, if one runs."""
+    """Opens the models, with the tower paused if one is running, so that the two do not share the GPU."""
     from edge_app.tower.control import paused
 
     with paused(config.socket_path), models_of(config, checked) as models:
@@ -69,7 +73,7 @@ def models_alone(config: "Config", checked: bool = True) -> Iterator["Models"]:
 
 
 def stop_on_signal(stop: Event) -> Event:
-    """Has it set by the first Ctrl-C or SIGTERM. A second one ends the process at once."""
+    """Makes the first Ctrl-C or SIGTERM set `stop`, and returns it. A second one ends the process at once."""
 
     def ask_to_stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)

@@ -12,9 +12,10 @@ T = TypeVar("T")
 def read_ahead(
     items: Generator[T, None, None], depth: int, spare: Callable[[T], object] | None = None
 ) -> Generator[T, None, None]:
-    """`items`, none of which may be None, made in another thread. Its errors are raised here.
+    """Yields `items`, which another thread makes.
 
-    While that thread is well ahead, it also calls `spare` on each, which evens out the work of the two.
+    None of them may be None, and that thread's errors are raised here. While it is well ahead, it also calls `spare` on
+    each item, which evens out the work of the two threads.
     """
     made = used = 0
 

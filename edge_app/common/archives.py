@@ -35,7 +35,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, bool, IO[bytes] | None]]:
-    """A link or a device has no content."""
+    """Yields each member's name and size, whether it is a folder, and its content. A link or a device has none."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
             for info in zipped.infolist():

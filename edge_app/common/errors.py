@@ -30,7 +30,7 @@ class DeviceError(ProductError):
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Around a whole command: an expected error ends it with its message and exit status."""
+    """Wraps a whole command, so that an expected error ends it with its message and exit status."""
     try:
         try:
             yield
@@ -48,7 +48,7 @@ def listed(problems: list[str], most: int = 20) -> str:
 
 
 def explain(error: "ValidationError") -> str:
-    """Pydantic's findings, one to a line, each after the setting that it is about."""
+    """Returns Pydantic's findings, one to a line, each after the setting that it is about."""
     findings = [
         (".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")) for found in error.errors()
     ]

@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 
 
 def beside(file: Path, name: str) -> Path:
-    """A path as `file` gives it: relative to that file, and perhaps written on Windows."""
+    """Returns a path as `file` gives it: relative to that file, and perhaps written on Windows."""
     return file.parent / name.replace("\\", "/")
 
 
@@ -44,7 +44,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
-    """After a power cut the file is complete or absent."""
+    """Writes a file so that, after a power cut, it is either complete or absent."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with partial.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
@@ -59,7 +59,7 @@ def put_in_place(partial: Path, path: Path) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """So that the names in it outlast a power cut."""
+    """Flushes a folder to disk, so that the names in it outlast a power cut."""
     folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
@@ -73,7 +73,7 @@ def write_json(path: Path, content: object) -> None:
 
 @contextmanager
 def locked(folder: Path, refusal: str) -> Iterator[None]:
-    """Against other processes. The lock goes with its process, however that ends."""
+    """Locks a folder against other processes. The lock ends with its process, however that ends."""
     opened = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -86,7 +86,7 @@ def locked(folder: Path, refusal: str) -> Iterator[None]:
 
 
 def make_way(*paths: Path) -> None:
-    """For results that go side by side. None may exist yet."""
+    """Makes the folder for results that go side by side, and refuses to go on if any of them exists."""
     if earlier := [path for path in paths if os.path.lexists(path)]:
         raise InputError(f"{earlier[0]} exists already. Give --out another name.")
     paths[0].parent.mkdir(mode=0o750, parents=True, exist_ok=True)
@@ -94,7 +94,10 @@ def make_way(*paths: Path) -> None:
 
 @contextmanager
 def result_folder(path: Path, also: tuple[str, ...] = ()) -> Iterator[Path]:
-    """A folder that holds no result, nor any of `also`. A new one is taken away again if the command wrote nothing."""
+    """Gives a folder that holds no result, nor any of `also`.
+
+    A new one is taken away again if the command wrote nothing.
+    """
     if earlier := [name for name in (*RESULTS, *also) if os.path.lexists(path / name)]:
         raise InputError(f"{path} already holds a result ({earlier[0]}). Give --out another folder.")
     is_new = not os.path.lexists(path)

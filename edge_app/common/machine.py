@@ -29,7 +29,7 @@ def device_name() -> str:
 
 
 def serial_number(root: Path = Path("/")) -> str | None:
-    """A Jetson module's."""
+    """Returns a Jetson module's serial number, or None on any other machine."""
     with suppress(OSError):
         return (root / "sys/firmware/devicetree/base/serial-number").read_text().strip("\0\n ")
     return None
@@ -40,7 +40,7 @@ def device_id(root: Path = Path("/")) -> str:
 
 
 def room(root: Path = Path("/")) -> str:
-    """As `set-up` has noted it."""
+    """Returns the room that `set-up` has noted for this device."""
     with suppress(OSError, ValueError):
         for word in shlex.split((root / "etc/machine-info").read_text()):
             if word.startswith("LOCATION="):
@@ -50,12 +50,12 @@ def room(root: Path = Path("/")) -> str:
 
 @cache
 def identity() -> str:
-    """For reports."""
+    """Returns the device's name and room, as reports give them."""
     return f"{device_id()}, room {room()}" if room() else device_id()
 
 
 def power_modes(root: Path = Path("/")) -> dict[str, int]:
-    """A Jetson's. The numbers differ from board to board, so they go by name."""
+    """Returns the numbers of a Jetson's power modes by name, because the numbers differ from board to board."""
     with suppress(OSError):
         found = re.findall(r"(?m)^<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=(\S+)", (root / "etc/nvpmodel.conf").read_text())
         return {name: int(number) for number, name in found}
@@ -70,7 +70,10 @@ def power_mode(root: Path = Path("/")) -> str | None:
 
 
 def offline_cores(cpus: Path = Path("/sys/devices/system/cpu")) -> str:
-    """As the kernel lists them, such as 8-11. A Jetson's lower power modes switch some off."""
+    """Returns the cores that are switched off, as the kernel lists them, such as 8-11.
+
+    A Jetson's lower power modes switch some off.
+    """
     with suppress(OSError):
         return (cpus / "offline").read_text().strip()
     return ""
@@ -91,7 +94,7 @@ def process_age() -> float:
 
 
 def wall_clock() -> datetime | None:
-    """None if it has not been set. For labels only: it can jump."""
+    """Returns the date and time, or None if the clock has not been set. Use it for labels only, because it can jump."""
     now = datetime.now().astimezone().replace(microsecond=0)
     return now if now.year >= FIRST_PLAUSIBLE_YEAR else None
 
@@ -106,7 +109,7 @@ def temperature(zones: Path = Path("/sys/class/thermal")) -> float | None:
 
 
 def watts(monitors: Path = Path("/sys/bus/i2c/drivers/ina3221")) -> float | None:
-    """What a Jetson module draws. An Orin Nano or NX measures its whole supply, and an AGX its parts."""
+    """Returns what a Jetson module draws. An Orin Nano or NX measures its whole supply, and an AGX its parts."""
     rails = {}
     for label in monitors.glob("*/hwmon/hwmon*/in[1-3]_label"):
         with suppress(OSError, TypeError, ValueError):
@@ -119,7 +122,7 @@ def watts(monitors: Path = Path("/sys/bus/i2c/drivers/ina3221")) -> float | None
 
 
 def in_ram(folder: Path) -> bool:
-    """Whether what is written there is lost at power-off."""
+    """Returns whether what is written there is lost at power-off."""
     kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     kind = next((kinds[place] for place in (folder.resolve(), *folder.resolve().parents) if place in kinds), "")
     # A Jetson's read-only root is an overlay that sends writes to RAM.
@@ -127,5 +130,8 @@ def in_ram(folder: Path) -> bool:
 
 
 def give_back_memory() -> None:
-    """glibc keeps what each thread has freed, and a source or display that starts again has new threads."""
+    """Hands freed memory back to the system.
+
+    glibc keeps what each thread has freed, and a source or display that starts again has new threads.
+    """
     ctypes.CDLL(None).malloc_trim(0)

@@ -9,7 +9,7 @@ from edge_app.common.clock import clock
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path under the package, and extends `common/page.html`."""
+    """Returns a page's HTML. `template` is a path under the package, and extends `common/page.html`."""
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parents[1]),
         autoescape=True,

@@ -33,7 +33,10 @@ S = TypeVar("S", bound=Settings)
 
 
 class _Loader(yaml.SafeLoader):
-    """It leaves a value as text, for its setting to read. YAML's own guesses read `yes` as 1, and 030 as 24."""
+    """A YAML loader that leaves each value as text, for its setting to read.
+
+    YAML's own guesses read `yes` as 1, and 030 as 24.
+    """
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
@@ -50,7 +53,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
-        """PyYAML lets Python's own errors through, as for the date 2027-13-45. They may quote a password."""
+        """Turns any failure into a YAML error that gives only the line.
+
+        PyYAML lets Python's own errors through, as for the date 2027-13-45. They may quote a password.
+        """
         with suppress(ValueError, LookupError, AttributeError):
             value = super().construct_object(node, deep)
             if not (isinstance(value, str) and re.search("[\0\ud800-\udfff]", value)):  # no path can hold those
@@ -75,7 +81,7 @@ def read_settings(path: Path, kind: type[S]) -> S:
 
 
 def changed(settings: S, **options: object) -> S:
-    """With those of the command line's options that were given."""
+    """Returns a copy of `settings` in which each option that is not None has replaced its setting."""
     try:
         return settings.model_validate(dict(settings) | {k: value for k, value in options.items() if value is not None})
     except ValidationError as error:

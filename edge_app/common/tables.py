@@ -29,7 +29,10 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def find_table(path: Path, *layouts: Sequence[str]) -> list[Row] | None:
-    """Every cell is text. The header is the first row that holds one layout's columns, in any case or order."""
+    """Returns a table's rows, with every cell as text, or None if it has no header.
+
+    The header is the first row that holds one layout's columns, in any case or order.
+    """
     for grid in _grids(path):
         rows = _filled(grid, path)
         for _, row in rows:
@@ -48,7 +51,7 @@ def find_table(path: Path, *layouts: Sequence[str]) -> list[Row] | None:
 
 
 def _grids(path: Path) -> Iterator[Iterator[list[str]]]:
-    """A workbook's sheets, or a text file as each separator splits it."""
+    """Yields a workbook's sheets, or a text file as each separator splits it."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         from edge_app.common.workbook import sheets
 
@@ -64,7 +67,10 @@ def _grids(path: Path) -> Iterator[Iterator[list[str]]]:
 
 
 def _filled(grid: Iterator[list[str]], path: Path) -> Iterator[tuple[int, list[str]]]:
-    """With their numbers. A sheet that is formatted down to its last row has a million empty ones."""
+    """Yields the rows that are not empty, with their numbers.
+
+    A sheet that is formatted down to its last row has a million empty ones.
+    """
     rows = cells = 0
     try:
         for number, row in enumerate(grid, 1):
@@ -83,7 +89,7 @@ def _too_large(path: Path) -> InputError:
 
 
 def number(cell: str) -> float:
-    """With a decimal point or a decimal comma. Raises ValueError."""
+    """Reads a number with a decimal point or a decimal comma. Raises ValueError for anything else."""
     if not math.isfinite(value := float(cell.replace(",", "."))):
         raise ValueError(cell)
     return value
@@ -96,7 +102,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Returns the cell with an apostrophe in front if it starts like a formula, which a spreadsheet would run."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 

@@ -24,7 +24,7 @@ class StageTimer:
         self._last = perf_counter()
 
     def lap(self, stage: str) -> None:
-        """The stage has just ended. It began when the one before it ended, or at `start`."""
+        """Notes that the stage has just ended. It began when the one before it ended, or at `start`."""
         began, self._last = self._last, perf_counter()
         self.add(stage, self._last - began)
 
@@ -38,7 +38,7 @@ class StageTimer:
         return 1000 * np.array(self._seconds.get(stage, array("f")).tolist())
 
     def figures(self) -> dict[str, Timing]:
-        """In milliseconds. Any thread may ask."""
+        """Returns each stage's timing in milliseconds. Any thread may ask."""
         times = {stage: self.milliseconds(stage) for stage in list(self._seconds)}
         points = {stage: np.percentile(ms, (50, 99, 100)).round(2).tolist() for stage, ms in times.items() if len(ms)}
         return {stage: Timing(median=median, p99=p99, worst=worst) for stage, (median, p99, worst) in points.items()}

@@ -19,7 +19,7 @@ warnings.filterwarnings("ignore", module="openpyxl")  # about styles and validat
 
 
 def sheets(path: Path) -> Iterator[Iterator[list[str]]]:
-    """Each sheet's rows, read only as they are asked for."""
+    """Returns each sheet's rows, read only as they are asked for."""
     with _reading(path):
         with zipfile.ZipFile(path) as zipped:
             if sum(part.file_size for part in zipped.infolist() if part.filename.endswith(".xml")) > MOST_BYTES:

@@ -60,7 +60,10 @@ class Config(Settings):
 
     @property
     def sound_sink(self) -> str | None:
-        """By default there is sound only where the device's own display is used, since it comes from that monitor."""
+        """Returns where the tone goes, or None for silence.
+
+        By default there is sound only where the device's own display is used, since it comes from that monitor.
+        """
         if self.sound in ("none", "off", "false", "no"):
             return None
         if self.sound == "auto" and self.display != "auto":
@@ -69,7 +72,11 @@ class Config(Settings):
 
     @property
     def display_may_store(self) -> bool:
-        """A GStreamer pipeline may end in a file or a socket. Only one that just converts and shows stores nothing."""
+        """Returns whether the display's pictures have to be redacted.
+
+        A GStreamer pipeline may end in a file or a socket, so only one that just converts and shows counts as storing
+        nothing.
+        """
         elements = {part.split()[0].partition(",")[0] for part in self.display.split("!") if part.strip()}
         branches = any("=" not in word for part in self.display.split("!") for word in part.split()[1:])
         return self.display != "auto" and (branches or not elements <= ONLY_SHOWING)
@@ -80,7 +87,10 @@ class Config(Settings):
 
 
 def load_config(path: Path | None, bundle: Path | None = None, backend: Backend | None = None) -> Config:
-    """Paths in the file are relative to it. `bundle` and `backend` come from the command line, and win."""
+    """Reads the config.
+
+    Paths in the file are relative to it. `bundle` and `backend` come from the command line, and win.
+    """
     config = read_settings(path, Config) if path else Config()
 
     def placed(given: Path | str) -> Path:

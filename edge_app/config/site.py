@@ -19,7 +19,7 @@ class Place(NamedTuple):
 
 
 def read_site(path: Path) -> dict[str, Place]:
-    """By serial number, less leading zeros, which spreadsheets drop."""
+    """Returns each device's place by serial number, less leading zeros, which spreadsheets drop."""
     places: dict[str, Place] = {}
     problems, zones = [], available_timezones()
     for row, cells in read_table(path, ("serial",)):

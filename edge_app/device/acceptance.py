@@ -44,7 +44,10 @@ class Installer(NamedTuple):
 
 
 def drawn_pairs(models: Models) -> Check:
-    """It shows that the engines compute what the bundle's FP32 graphs do. It says nothing of the model's accuracy."""
+    """Checks on drawn pairs that the engines compute what the bundle's FP32 graphs do.
+
+    That says nothing of the model's accuracy.
+    """
     with TemporaryDirectory() as folder:
         try:
             pair_set = _drawn_set(Path(folder))
@@ -67,7 +70,7 @@ def drawn_pairs(models: Models) -> Check:
 
 
 def _mean(values: np.ndarray) -> float | None:
-    """None if some pair could not be scored, which fails the check."""
+    """Returns the mean, or none if some pair could not be scored, which fails the check."""
     return float(values.mean()) if np.isfinite(values).all() else None
 
 
@@ -86,7 +89,10 @@ def _drawn_set(folder: Path) -> PairSet:
 
 
 def pedals(config: Config, installer: Installer) -> Iterator[Check]:
-    """The foot switch's commands. A keypad has them too, so it will do where there is no switch."""
+    """Has the installer press each of the foot switch's commands.
+
+    A keypad has them too, so it will do where there is no switch.
+    """
     wanted = dict.fromkeys(action for key, action in config.pedal.keys.items() if not key.startswith("KEY_KP"))
     pressed: SimpleQueue[Action] = SimpleQueue()
     try:
@@ -124,7 +130,7 @@ def tone(config: Config, installer: Installer) -> Check:
 
 
 def site_qa(result: Path | None, bundle_hash: str) -> Check:
-    """The verdict of `qa pairs` on labelled pairs, which a site can only get once it has recordings."""
+    """Reports the verdict of `qa pairs` on labelled pairs, which a site can only get once it has recordings."""
     fix = "Once there are recordings, label some with 'qa label', run 'qa pairs', and give --qa its folder."
     if result is None:
         return judged("QA verdict", False, "The model has not been checked on this site's pairs", fix, "warn")

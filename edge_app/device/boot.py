@@ -21,7 +21,10 @@ DROP_IN = "run/systemd/system/polyp-reid.service.d/stream.conf"
 
 
 def set_up(config: Config, root: Path) -> None:
-    """One image serves many devices, so none of this can be done before flashing."""
+    """Gives this device its own settings.
+
+    One image serves many devices, so none of this can be done before flashing.
+    """
     name, place, live = device_id(root), own_place(config.site, serial_number(root)), root == Path("/")
     if serial_number(root):
         hosts = re.sub(r"(?m)^127\.0\.1\.1\s.*\n?", "", (root / "etc/hosts").read_text()).rstrip("\n")
@@ -54,7 +57,10 @@ def stream_drop_in(source: str) -> str:
 
 
 def wanted_power_mode(config: Config, root: Path = Path("/")) -> str | None:
-    """Unless the config names one: the most watts that the board holds for good, which MAXN does not promise."""
+    """Returns the config's power mode, or else the one with the most watts.
+
+    MAXN is passed over, since the board cannot hold it for good.
+    """
     rated = {name: int(watts[1]) for name in power_modes(root) if (watts := re.fullmatch(r"\D*(\d+)W", name))}
     return config.power_mode or max(rated, key=rated.__getitem__, default=None)
 
@@ -69,7 +75,10 @@ def _power(config: Config, root: Path) -> None:
 
 
 def _first_try(note: Path) -> bool:
-    """Some switches of the power mode need a reboot. One is allowed only where a note can stop it from looping."""
+    """Leaves a note and returns True, the first time only.
+
+    Some power modes need a reboot, and the note stops that from looping.
+    """
     with suppress(OSError):
         if not note.exists() and not in_ram(note.parent):
             write_whole(note, "")

@@ -22,7 +22,7 @@ TRIAL_FRAMES = 40
 
 @contextmanager
 def verified(source: Path) -> Iterator[Bundle]:
-    """A folder, or a zip or tar archive of one."""
+    """Opens and checks the bundle in a folder, or a zip or tar archive of one."""
     if source.is_dir():
         yield open_bundle(source)
         return

@@ -28,7 +28,10 @@ class Sheet(BaseModel):
 
 
 def examine(config: Config, snapshot: Path | None, installer: Installer | None = None, qa: Path | None = None) -> Sheet:
-    """With an `installer` to guide, it is an acceptance. `qa` is a result of `qa pairs`."""
+    """Runs every check, and returns the sheet.
+
+    With an `installer` to guide, it is an acceptance. `qa` is a result of `qa pairs`.
+    """
     if snapshot and (snapshot.exists() or snapshot.suffix.lower() not in (".jpg", ".jpeg")):
         raise InputError(f"{snapshot} exists already, or does not end in .jpg. Give --snapshot another name.")
     service = _service(config)

@@ -41,7 +41,10 @@ class Target:
 
 
 def make_kit(target: Target, packages: Path | None, out: Path, say: Callable[[str], None]) -> None:
-    """`packages` holds JetPack's .deb files. Without them the kit suits only an image that has TensorRT."""
+    """Writes the kit.
+
+    `packages` holds JetPack's .deb files. Without them the kit suits only an image that has TensorRT.
+    """
     if not DEPLOY.is_dir():
         raise InputError("A kit is made from the project's checkout. Run 'make kit' there.")
     debs = sorted(packages.rglob("[!.]*.deb")) if packages else []

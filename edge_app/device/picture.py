@@ -16,7 +16,7 @@ COLOUR_FIX = "Check the card's pixel format, and capture.matrix and range. Do th
 
 
 def framing(models: Models, frame: HostFrame, pinned: Box | None) -> Check:
-    """The picture is sought on the whole screen, whatever is pinned."""
+    """Checks how much of the scope picture is used. The picture is sought on the whole screen, whatever is pinned."""
     screen, mask = Box(0, 0, *frame.size), outline(_mask_of(tissue_of(models, frame), frame))
     if mask is None:
         return judged("Framing", False, "No scope picture was found", "Switch the scope's light on.", "warn")
@@ -51,7 +51,7 @@ def colour(models: Models, frame: HostFrame, need_target: bool = False) -> Check
 
 
 def tissue_of(models: Models, frame: HostFrame, region: Box | None = None) -> Tissue:
-    """Of the whole screen, unless a `region` is given."""
+    """Runs the tissue network on the whole screen, unless a `region` is given."""
     return find_tissue(models.runners["tissue"], models.load(frame), region or Box(0, 0, *frame.size))()
 
 

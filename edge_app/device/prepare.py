@@ -53,7 +53,10 @@ def prepare_on_screen(load: Callable[[], Config], say: Callable[[str], None]) ->
 
 
 def _try_settings(config: Config) -> None:
-    """Those that only the tower reads. If it refused them, the two units would start each other for ever."""
+    """Checks the settings that only the tower reads.
+
+    If it refused them, the two units would start each other for ever.
+    """
     Feed(config.source, config.capture, config.paced)
     with suppress(ImportError):
         Pedals(config.pedal, Health(), lambda action: None)

@@ -29,7 +29,7 @@ OF_A_PROCEDURE = ("Event ", "Procedure ", "Recording as ", "Resuming ", "Closed 
 
 
 def write_sheet(sheet: Sheet, config: Config, parent: Path) -> Path:
-    """Into a folder of its own, so that one stick serves a whole fleet."""
+    """Writes the sheet into a folder of its own, so that one stick serves a whole fleet."""
     folder = next(path for number in count(1) if not (path := parent / f"{sheet.device}-{number}").exists())
     folder.mkdir(mode=0o750, parents=True)
     write_support(sheet, config, folder / "support.tar.gz")
@@ -39,7 +39,10 @@ def write_sheet(sheet: Sheet, config: Config, parent: Path) -> Path:
 
 
 def write_support(sheet: Sheet, config: Config, path: Path) -> None:
-    """With no patient data. The checks' evidence has the engines' layers, the timings and the card's formats."""
+    """Writes the support archive, which has no patient data.
+
+    The checks' evidence has the engines' layers, the timings and the card's formats.
+    """
     files = {
         SHEET: sheet.model_dump_json(indent=1),
         "config.json": _settings(config),
@@ -59,14 +62,16 @@ def write_target(path: Path) -> None:
 
 
 def _versions() -> str:
-    """The kernel's, the Python packages', and those of the system's packages that the tower rests on."""
+    """Returns the versions of the kernel, of the Python packages, and of the system's packages that
+    the tower rests on.
+    """
     packages = sorted(f"{found.name} {found.version}" for found in metadata.distributions())
     system = _output("dpkg-query", "--show", "nvidia-l4t-*", "*nvinfer*", "cuda-*", "gstreamer1.0-*", "systemd")
     return "\n".join([platform.platform(), sys.version, *packages, system])
 
 
 def _output(*command: str) -> str:
-    """Nothing, where the program is missing."""
+    """Returns what a command prints, or nothing if the program is missing."""
     return (
         subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
         if shutil.which(command[0])
@@ -75,7 +80,7 @@ def _output(*command: str) -> str:
 
 
 def _settings(config: Config) -> str:
-    """Less a stream's password and any file's name."""
+    """Returns the config as JSON, less a stream's password and any file's name."""
     kind = "a stream" if ADDRESS.match(config.source) else "a file"
     hidden = {"source": config.source if card_of(config.source) else kind}
     hidden |= {} if config.display in ("auto", "none") else {"display": "a file or a pipeline"}
@@ -84,13 +89,16 @@ def _settings(config: Config) -> str:
 
 
 def _journal() -> str:
-    """Less what happened in procedures, and when: with the day's list, a time names a patient."""
+    """Returns the journal without what happened in procedures, and when.
+
+    Beside the day's list, a time would name a patient.
+    """
     text = _output("journalctl", "--unit=polyp-reid*", f"--lines={JOURNAL_LINES}", "--output=cat", "--no-pager")
     return "".join(line for line in text.splitlines(True) if not line.startswith(OF_A_PROCEDURE))
 
 
 def fleet(folder: Path) -> tuple[list[str], list[list[str]]]:
-    """Columns, and a row for each device's latest sheet: by the folder's number, as a clock may be wrong."""
+    """Returns columns, and a row for each device's latest sheet: by the folder's number, as a clock may be wrong."""
     sheets = {}
     for path in sorted(folder.rglob(SHEET), key=lambda path: (len(path.parent.name), path.parent.name)):
         try:

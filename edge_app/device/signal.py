@@ -49,7 +49,7 @@ def capture_modes(config: Config) -> Check:
 
 
 def signal(config: Config, models: Models | None, snapshot: Path | None, need_target: bool = False) -> Iterator[Check]:
-    """Without `models` the picture cannot be looked at."""
+    """Checks the signal, and then the picture. Without `models` the picture cannot be looked at."""
     scope, first, frame, count = Scope(config.scope), None, None, 0
     try:
         with Feed(config.source, config.capture, paced=True) as feed:
@@ -97,7 +97,10 @@ def _listed(matrix: np.ndarray | None) -> list[list[float]] | None:
 
 
 def _outlined(frame: HostFrame, scope: Scope, pinned: Box | None, redaction: Redaction) -> Image:
-    """Outside a body the picture itself is grey: the scope films the room."""
+    """Returns the snapshot, with the scope picture outlined.
+
+    Outside a body the picture itself is grey: the scope films the room.
+    """
     screen, image = Box(0, 0, *frame.size), np.zeros((frame.size[1], frame.size[0], 3), np.uint8)
     mask = np.zeros(image.shape[:2], np.uint8)
     if pinned and not scope.inside:

@@ -42,7 +42,10 @@ def jetson_utils() -> Check:
 
 
 def opened_models(config: Config, stack: ExitStack) -> tuple[Models | None, list[Check]]:
-    """On the configured back end, and open until `stack` closes. None if they cannot be opened."""
+    """Returns the models and the checks on them.
+
+    They stay open until `stack` closes, and are None if they cannot be opened.
+    """
     name, fix, checks, opened = "Bundle", "Install it again, or run 'polyp-reid bundle rollback'.", [], None
     try:
         bundle = open_bundle(config.bundle_in_use)

@@ -46,11 +46,11 @@ class Sticks:
         return _own_folder(stick)
 
     def enrolled(self) -> dict[str, Enrolment]:
-        """By the name that each has here."""
+        """Returns the enrolled sticks, by the name that each has here."""
         return {path.name[:NAME_LETTERS]: Enrolment.model_validate_json(path.read_bytes()) for path in self._paths()}
 
     def forget(self, stick: str | None) -> int:
-        """That one, by its name or where it is mounted, or else all. Returns how many are still enrolled."""
+        """Revokes one stick, by its name or where it is mounted, or else all. Returns how many are still enrolled."""
         paths = self._paths()
         chosen = [p for p in paths if stick in (None, p.name[:NAME_LETTERS]) or p == self._enrolment(Path(stick or ""))]
         if stick and not chosen:

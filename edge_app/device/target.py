@@ -31,7 +31,7 @@ class Reading(NamedTuple):
     box: Box  # around the target, in the image
 
     def wrong(self) -> list[str]:
-        """The patches that do not have their colour, under the light that the white one shows."""
+        """Returns the patches that do not have their colour, under the light that the white one shows."""
         white, wrong = np.maximum(self.colours["white"], 1), []
         for name, (printed, _) in PATCHES.items():
             both = np.array([[np.divide(printed, 255), self.colours[name] / white]], np.float32)
@@ -53,7 +53,7 @@ def drawn_target() -> Image:
 
 
 def read_target(image: Image) -> Reading | None:
-    """None unless three of its four markers are seen."""
+    """Finds the target in an image, and reads its colours. Returns None unless three of its four markers are seen."""
     outlines, numbers, _ = cv2.aruco.ArucoDetector(MARKERS).detectMarkers(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
     seen = {} if numbers is None else dict(zip(map(int, numbers.ravel()), outlines, strict=True))
     if len(ours := [number for number in seen if number < len(CORNERS)]) < 3:

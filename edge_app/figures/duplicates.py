@@ -21,7 +21,7 @@ class Originals:
         self._count = 0
 
     def place_of(self, image: Image) -> int:
-        """The place of its original, counting from 0 as they came. An image that is new becomes one."""
+        """Returns the place of its original, counting from 0 as they came. An image that is new becomes one."""
         prints, known = _prints(image), self._prints[: self._count]
         if self._count:
             square = prints[0].reshape(SIDE, SIDE)

@@ -82,7 +82,11 @@ def harvest(
 
 
 def _gather(pictures: Pictures, recogniser: Recogniser, out: Path) -> tuple[list[Panel], int]:
-    """Of copies, the largest is kept, with the credit and licence of the figure that it was cut from."""
+    """Writes the endoscopy panels.
+
+    Returns them, and how many figures there were. Of copies, the largest is kept, with the credit and licence of the
+    figure that it was cut from.
+    """
     panels: dict[int, Panel] = {}
     originals, figures = Originals(), 0
     for figure, image in pictures:

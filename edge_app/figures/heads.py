@@ -22,13 +22,13 @@ class Head:
     fingerprint: np.ndarray | None = None  # what its backbone makes of a test pattern
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """Logits."""
+        """Returns the logits for each row of `inputs`."""
         for depth, layer in enumerate(self.layers):
             inputs = (np.maximum(inputs, 0) if depth else inputs) @ layer[:-1] + layer[-1]
         return inputs
 
     def standardising(self, mean: np.ndarray, spread: np.ndarray) -> "Head":
-        """For raw inputs, where this one takes them less `mean` and over `spread`."""
+        """Returns a head for raw inputs, where this one takes them less `mean` and over `spread`."""
         weights = self.layers[0][:-1] / spread[:, None]
         return replace(self, layers=[np.vstack([weights, self.layers[0][-1] - mean @ weights]), *self.layers[1:]])
 

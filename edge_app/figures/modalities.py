@@ -61,13 +61,16 @@ _PLACES = [
 
 
 def modality_hints(caption: str) -> np.ndarray:
-    """To add to each class's logit."""
+    """Returns what a caption's words add to each class's logit."""
     text = caption[:MOST_CHARACTERS]
     return NAMED * np.array([bool(words.search(text) or words.search(text.lower())) for words in _WORDS])
 
 
 def compound_hint(caption: str) -> float:
-    """To add to the logit of "compound". Lettering counts from A and B on: arrows are named "(L)" or "(T)" too."""
+    """Returns what a caption adds to the logit of "compound".
+
+    Lettering counts from A and B on, because arrows are named "(L)" or "(T)" too.
+    """
     text = caption[:MOST_CHARACTERS]
     groups = [re.sub("and|to", "-", group).lower() for group in _LETTER.findall(text)]
     if any("a" in group for group in groups) and any(

@@ -38,11 +38,11 @@ class Box(NamedTuple):
         return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
 
     def square(self, context: float) -> "Box":
-        """The square about the same centre whose side is `context` times the long side."""
+        """Returns the square about the same centre whose side is `context` times the long side."""
         return Box.around(*self.centre, context * self.long_side, context * self.long_side)
 
     def within(self, other: "Box") -> "Box":
-        """The part inside `other`. Its area is 0 where there is none."""
+        """Returns the part inside `other`. Its area is 0 where there is none."""
         return Box(max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1))
 
     def iou(self, other: "Box") -> float:
@@ -50,12 +50,12 @@ class Box(NamedTuple):
         return shared / (self.area + other.area - shared) if shared else 0.0
 
     def carried(self, source: "Box", target: "Box") -> "Box":
-        """Where this box lands when `source` is stretched over `target`."""
+        """Returns where this box lands when `source` is stretched over `target`."""
         across, down = target.width / source.width, target.height / source.height
         left, top = target.x0 + (self.x0 - source.x0) * across, target.y0 + (self.y0 - source.y0) * down
         return Box.from_size(left, top, self.width * across, self.height * down)
 
     def slices(self) -> tuple[slice, slice]:
-        """The rows and columns of the nearest whole pixels."""
+        """Returns the rows and columns of the nearest whole pixels."""
         x0, y0, x1, y1 = (max(round(side), 0) for side in self)
         return slice(y0, y1), slice(x0, x1)

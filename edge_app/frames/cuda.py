@@ -24,7 +24,7 @@ RGB_AS_IT_IS, GREY_OF_RGB, GREY_OF_YUV = np.eye(3, 4), (0.299, 0.587, 0.114), (1
 
 
 class Kernels:
-    """They hold one frame at a time."""
+    """The compiled kernels and their buffers, which hold one frame at a time."""
 
     def __init__(self, stream: Stream, compiled: bytes) -> None:
         self.stream, module = stream, cuda.module_from_buffer(compiled)  # its functions keep it
@@ -74,7 +74,7 @@ class Kernels:
         return self._cells
 
     def close(self) -> None:
-        """As `Stream.close`, it leaves nothing to the garbage collector."""
+        """Frees the kernels now. As in `Stream.close`, nothing is left to the garbage collector."""
         del self._sample, self._grey_view
 
 

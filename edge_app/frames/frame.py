@@ -36,13 +36,13 @@ class Frame(Protocol):
 
     @property
     def aspect(self) -> float:
-        """A pixel's width over its height."""
+        """Returns a pixel's width over its height."""
 
     def thumbnail(self) -> Image:
-        """The whole frame, at most THUMBNAIL_SIDE pixels on its long side."""
+        """Returns the whole frame, at most THUMBNAIL_SIDE pixels on its long side."""
 
     def order(self, box: Box, size: Size) -> Later[Image]:
-        """`box` scaled to `size`, black where it leaves the frame."""
+        """Orders `box` scaled to `size`, black where it leaves the frame."""
 
     def grey_view(self, box: Box) -> Later[GreyView]: ...
 
@@ -53,7 +53,9 @@ def thumbnail_size(size: Size) -> Size:
 
 
 def visible(box: Box, size: Size, screen: Box) -> tuple[Box, Box]:
-    """The part of `box` that is on the screen, and the whole pixels that it takes when `box` is scaled to `size`."""
+    """Returns the part of `box` that is on the screen, and the whole pixels that it takes when `box` is scaled to
+    `size`.
+    """
     seen, image = box.within(screen), Box(0, 0, *size)
     if seen == box or not seen.area:
         return seen, image if seen.area else Box(0, 0, 0, 0)

@@ -60,7 +60,10 @@ class HostFrame:
         return partial(self.sample, box, size)
 
     def sample(self, box: Box, size: Size, mask: Image | None = None) -> Image:
-        """At once. It is black also where `mask`, which covers the frame, is 0."""
+        """Returns `box` scaled to `size`.
+
+        It is black outside the frame, and where `mask`, which covers the frame, is 0.
+        """
         seen, target = visible(box, size, self._whole)
         if seen == box and seen.area:
             image = self._converted(box, size)
@@ -82,7 +85,7 @@ class HostFrame:
         return GreyView(miniature, partial(_sharpness, grey))
 
     def shrunk(self) -> list[Image]:
-        """The planes, halved for as long as they stay larger than a thumbnail."""
+        """Returns the planes, halved for as long as they stay larger than a thumbnail."""
         if self._shrunk is None:
             self._shrunk = [_halved(plane, thumbnail_size(self.size)) for plane in self.planes]
         return self._shrunk
@@ -100,7 +103,10 @@ class HostFrame:
 
 
 def _halved(plane: Image, least: Size) -> Image:
-    """Exact halving averages pixels, quickly, and leaves too little for a last step to alias."""
+    """Halves a plane for as long as it stays at least `least`.
+
+    Exact halving averages pixels, quickly, and leaves too little for a last step to alias.
+    """
     while plane.shape[0] >= 2 * least[1] or plane.shape[1] >= 2 * least[0]:
         down, across = (2 if have >= 2 * want else 1 for have, want in zip(plane.shape, least[::-1], strict=False))
         rows, columns = plane.shape[0] // down, plane.shape[1] // across
@@ -115,7 +121,7 @@ def _sharpness(grey: Image) -> float:
 
 
 def mask_part(mask: Image, screen: Box, box: Box, size: Size, smooth: bool = False) -> Image:
-    """Of a `mask` that covers `screen`, the part in `box`, scaled to `size`. `smooth` interpolates it."""
+    """Returns the part in `box` of a `mask` that covers `screen`, scaled to `size`. `smooth` interpolates it."""
     x0, y0, x1, y1 = box.carried(screen, Box(0, 0, mask.shape[1], mask.shape[0]))
     across, down = (x1 - x0) / size[0], (y1 - y0) / size[1]
     to_mask = np.array([[across, 0, x0 + (across - 1) / 2], [0, down, y0 + (down - 1) / 2]])
@@ -124,7 +130,7 @@ def mask_part(mask: Image, screen: Box, box: Box, size: Size, smooth: bool = Fal
 
 
 def yuv_to_rgb(red: float, blue: float, full_range: bool) -> NDArray[np.float32]:
-    """The 3 x 4 matrix of the standard that gives red and blue these weights in luma."""
+    """Returns the 3 x 4 matrix of the standard that gives red and blue these weights in luma."""
     green = 1 - red - blue
     u, v = 2 * (1 - blue), 2 * (1 - red)
     matrix = np.array([[1, 0, v], [1, -u * blue / green, -v * red / green], [1, u, 0]])
@@ -142,7 +148,7 @@ def read_image(path: Path) -> Image:
 
 
 def encode_image(image: Image, quality: int = 88) -> bytes:
-    """As JPEG."""
+    """Returns the image as a JPEG."""
     _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
     return jpeg.tobytes()
 

@@ -21,12 +21,12 @@ class Stream:
         self._memory: list[Any] = []
 
     def allocate(self, size: int) -> int:
-        """An address that is good until `close`, and aligned to 256 bytes, as TensorRT needs."""
+        """Returns an address that is good until `close`, and aligned to 256 bytes, as TensorRT needs."""
         self._memory.append(cuda.mem_alloc(size))
         return int(self._memory[-1])
 
     def send(self, address: int, *parts: NDArray[Any]) -> None:
-        """One after the other. They may be changed as soon as this returns."""
+        """Copies the parts to the GPU, one after the other. They may be changed as soon as this returns."""
         staged, start = self._stage(sum(part.nbytes for part in parts)), 0
         for part in parts:
             staged[start : start + part.nbytes].view(part.dtype).reshape(part.shape)[...] = part
@@ -34,7 +34,7 @@ class Stream:
         cuda.memcpy_htod_async(address, staged, self.native)
 
     def fetch(self, address: int, shape: tuple[int, ...], dtype: DTypeLike) -> Later[NDArray[Any]]:
-        """What will be there once the work ordered so far is done."""
+        """Returns what will be there once the work ordered so far is done."""
         staged = self._stage(int(np.prod(shape)) * np.dtype(dtype).itemsize)
         cuda.memcpy_dtoh_async(staged, address, self.native)
         arrived: list[NDArray[Any]] = []

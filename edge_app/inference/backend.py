@@ -40,7 +40,10 @@ def open_models(
     say: Callable[[str], None] = lambda step: None,
     afresh: bool = False,
 ) -> Iterator[Models]:
-    """`say` is told of each engine before it is loaded or built. `afresh` builds them even if they are cached."""
+    """Opens a bundle's networks on a back end.
+
+    `say` is told of each engine before it is loaded or built. `afresh` builds them even if they are cached.
+    """
     if backend == "auto":
         # On a Jetson, a missing TensorRT is a fault to report, never a reason to run on the CPU.
         backend = "tensorrt" if on_jetson() or _gpu_usable() else "cpu"
@@ -64,7 +67,10 @@ def open_models(
 
 
 def cpu_models(bundle: Bundle, graph: Graph, networks: Sequence[Network] = ENGINES) -> Models:
-    """ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU."""
+    """Opens a bundle's networks on the CPU.
+
+    ONNX Runtime runs any of a bundle's graphs, which shows the accuracy of TensorRT's without a GPU.
+    """
     wanted = (network for network in bundle.engines if network in networks)
     # The tissue network is the slowest, and is only ever ordered for a frame that needs it.
     runners = {name: (AheadRunner if name == "tissue" else CpuRunner)(bundle.graph(name, graph)) for name in wanted}

@@ -89,7 +89,10 @@ class Manifest(Settings):
 
 
 class _Format1(Manifest):
-    """It has no patch network and no cohort. The cosine is its look and its score, and its thresholds are distances."""
+    """A manifest of format 1, which has no patch network and no cohort.
+
+    The cosine is its look and its score, and its thresholds are distances.
+    """
 
     class Distances(Thresholds):
         new: Distance
@@ -122,7 +125,7 @@ class Bundle:
 
     @property
     def engines(self) -> tuple[Network, ...]:
-        """All that is run: its own networks, and the program's tissue network."""
+        """Returns all that is run: its own networks, and the program's tissue network."""
         return (*self.networks, "tissue")
 
     @cached_property

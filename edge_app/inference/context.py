@@ -31,7 +31,7 @@ def architecture() -> str:
 
 
 def open_kernels(stream: Stream) -> Kernels:
-    """From the cache, or compiled now where the cached ones are missing or CUDA refuses them."""
+    """Returns the kernels from the cache, or compiled now where the cached ones are missing or CUDA refuses them."""
     try:
         return Kernels(stream, compiled_kernels(architecture(), cuda.get_driver_version()))
     except cuda.Error:

@@ -22,7 +22,10 @@ AVX512_VNNI = 23  # OpenCV's number for it
 
 @cache
 def _onnxruntime() -> Any:
-    """Imported only where it runs. Before 1.24 it aborts on import on an Arm machine that has cores switched off."""
+    """Imports ONNX Runtime only when it is needed.
+
+    Before 1.24 it aborts on import on an Arm machine that has cores switched off.
+    """
     if platform.machine() == "aarch64" and Version(version("onnxruntime")) < Version("1.24") and offline_cores():
         raise DeviceError(
             f"ONNX Runtime cannot run while the cores {offline_cores()} are switched off. "
@@ -76,7 +79,10 @@ class CpuRunner:
 
 
 class AheadRunner(CpuRunner):
-    """It starts on a frame at once, on a thread of its own, as a GPU would. The caller can run another network."""
+    """A runner that starts on a frame at once, on a thread of its own, as a GPU would.
+
+    The caller can run another network meanwhile.
+    """
 
     def __init__(self, graph: Path) -> None:
         super().__init__(graph)

@@ -85,7 +85,10 @@ class TensorRtRunner:
         return lambda: {name: output() for name, output in ordered.items()}
 
     def close(self) -> None:
-        """TensorRT's objects must go while their CUDA context is still current, and their work is done."""
+        """Frees the engine.
+
+        TensorRT's objects must go while their CUDA context is still current, and their work is done.
+        """
         try:
             self._stream.wait()
         finally:
@@ -96,7 +99,7 @@ class TensorRtRunner:
 def open_runners(
     bundle: Bundle, say: Callable[[str], None], afresh: bool
 ) -> Iterator[tuple[dict[Network, Runner], Callable[[HostFrame], Frame]]]:
-    """All of the networks, and what loads frames for them. Use them from the thread that opened them."""
+    """Returns all of the networks, and what loads frames for them. Use them from the thread that opened them."""
     with open_stream() as stream, ExitStack() as stack:
         runtime, gpu = trt.Runtime(logger()), f"{cuda.Device(0).name()} {architecture()}"
         kernels = stack.enter_context(closing(open_kernels(stream)))

@@ -12,7 +12,7 @@ class InstalledBundles:
         self._history = self.folder / "history"
 
     def history(self) -> list[Path]:
-        """The shipped one first, and the one in use last."""
+        """Returns the folders of the bundles that have been in use: the shipped one first, and the current one last."""
         names = read_text(self._history).split() if self._history.exists() else []
         return [DEFAULT_BUNDLE, *(self.folder / name for name in names)]
 

@@ -17,7 +17,10 @@ WORKSPACE_BYTES = 512 << 20  # the smallest Orin shares 4 GB between CPU and GPU
 
 
 class Logger(trt.ILogger):  # type: ignore[misc]
-    """TensorRT's own prints to standard output, and so into a command's JSON."""
+    """Sends TensorRT's errors to standard error.
+
+    Its own logger prints to standard output, and so into a command's JSON.
+    """
 
     def log(self, severity: Any, message: str) -> None:
         if int(severity) <= int(trt.ILogger.ERROR):
@@ -26,7 +29,7 @@ class Logger(trt.ILogger):  # type: ignore[misc]
 
 @cache
 def logger() -> Any:
-    """TensorRT keeps the first logger that it is given for the life of the process."""
+    """Returns the one logger. TensorRT keeps the first logger that it is given for the life of the process."""
     return Logger()
 
 
@@ -48,7 +51,7 @@ def build_plan(graph: Path) -> bytes:
 
 
 def plan_path(bundle: Bundle, network: Network, gpu: str) -> Path:
-    """A plan only runs on the TensorRT version and GPU that built it."""
+    """Returns where an engine is cached. A plan only runs on the TensorRT version and GPU that built it."""
     # The tissue network changes with the program, and its golden outputs change with its weights.
     source = sha256(bundle.golden(network)) if network == "tissue" else bundle.hash
     key = re.sub(r"[^\w.]+", "-", f"{source[:16]} {trt.__version__} {gpu}")
@@ -56,7 +59,7 @@ def plan_path(bundle: Bundle, network: Network, gpu: str) -> Path:
 
 
 def load_engine(runtime: Any, bundle: Bundle, network: Network, gpu: str) -> Any:
-    """From the cache, or built now where the cached plan is missing or TensorRT refuses it."""
+    """Returns the engine from the cache, or built now where the cached plan is missing or TensorRT refuses it."""
     path = plan_path(bundle, network, gpu)
     engine = runtime.deserialize_cuda_engine(path.read_bytes()) if path.is_file() else None
     if engine is None:

@@ -16,10 +16,10 @@ class Runner(Protocol):
     shapes: dict[str, tuple[int, ...]]  # of its inputs
 
     def order(self, inputs: Tensors) -> Later[Tensors]:
-        """The outputs by name."""
+        """Returns the outputs by name."""
 
     def see(self, frame: Frame, box: Box, mask: Image | None) -> Later[Tensors]:
-        """The same, for a network whose one input is `box` of the frame, black where `mask` is 0."""
+        """Returns the same, for a network whose one input is `box` of the frame, black where `mask` is 0."""
 
     def layers(self) -> list[tuple[str, str]]:
-        """Each layer's kind and precision, where the back end tells."""
+        """Returns each layer's kind and precision, where the back end tells."""

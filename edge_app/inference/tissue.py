@@ -15,13 +15,16 @@ STRIDE = 16  # the small-print network takes sides that are multiples of this
 
 
 class SmallPrint:
-    """It runs in OpenCV on every back end: its images have any size, and on a Jetson ONNX Runtime may not load."""
+    """The small-print network.
+
+    It runs in OpenCV on every back end, because its images have any size, and on a Jetson ONNX Runtime may not load.
+    """
 
     def __init__(self) -> None:
         self._network = cv2.dnn.readNetFromONNX(str(SMALL_PRINT))
 
     def unlettered(self, image: Image) -> Image:
-        """A mask that is 0 on lettering, and 255 elsewhere."""
+        """Returns a mask that is 0 on lettering, and 255 elsewhere."""
         rows, columns = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -rows % STRIDE, 0, -columns % STRIDE, cv2.BORDER_REPLICATE)
         self._network.setInput(cv2.dnn.blobFromImage(padded, 1 / SPREAD, mean=(MEAN,) * 3))

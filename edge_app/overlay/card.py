@@ -17,9 +17,10 @@ class Card(NamedTuple):
 
 
 def card_for(memory: Memory, result: FrameResult) -> Card | None:
-    """For the highlighted polyp, or failing that for another in view.
+    """Returns the card for the highlighted polyp, or failing that for another in view.
 
-    A match is shown the polyp's first sighting. The nearest might be a wrong match itself, and bear this one out.
+    A match is shown beside the polyp's first sighting, because the nearest might be a wrong match itself, and bear this
+    one out.
     """
     gallery = memory.gallery
     highlighted = gallery.sightings.get(result.highlighted or 0)

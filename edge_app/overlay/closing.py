@@ -19,7 +19,7 @@ ROW_HEIGHT, LINE_HEIGHT = 100, 38
 
 
 def page_at(scene: Scene) -> int:
-    """The pages turn by themselves, so that a summary can be read without a keypad."""
+    """Returns the summary's page. The pages turn by themselves, so that a summary can be read without a keypad."""
     return int(scene.result.time // PAGE_SECONDS)
 
 
@@ -78,5 +78,5 @@ def _specimens(canvas: Image, memory: Memory, layout: Layout, scene: Scene) -> N
 
 
 def _time(memory: Memory, scene: Scene, seconds: float) -> str:
-    """By the tower's clock, or from the procedure's start where that is not set."""
+    """Returns a time as text, by the tower's clock, or from the procedure's start where that is not set."""
     return f"{scene.started + timedelta(seconds=seconds):%H:%M:%S}" if scene.started else memory.clock(seconds)

@@ -15,7 +15,7 @@ def text_width(text: str, scale: float) -> int:
 
 
 def write(canvas: Image, text: str, x: float, y: float, colour: Colour, scale: float) -> None:
-    """From `x` on the baseline `y`, shrunk if it would run off the canvas."""
+    """Writes text from `x` on the baseline `y`, shrunk if it would run off the canvas."""
     if text:
         scale *= min(1.0, (canvas.shape[1] - x - 4) / max(text_width(text, scale), 1))
         cv2.putText(canvas, text, (round(x), round(y)), FONT, scale, colour, 2 if scale >= 0.7 else 1, cv2.LINE_AA)

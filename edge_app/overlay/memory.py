@@ -57,7 +57,7 @@ class Memory:
                     self._lost = Lost(sighting, trail.shown.box, edge)
 
     def boxes(self) -> list[Shown]:
-        """Held through the moments in which the detector misses them."""
+        """Returns the boxes to draw. Each is held through the moments in which the detector misses it."""
         return [trail.shown for trail in self._trails.values() if trail.end - trail.start >= SETTLE_SECONDS]
 
     def in_view(self) -> list[Sighting]:
@@ -65,14 +65,14 @@ class Memory:
         return [sighting for sighting in known if sighting and not self.quiet(sighting)]
 
     def lost(self, highlighted: int | None) -> Lost | None:
-        """The polyp that was lost a moment ago, for as long as it is highlighted and no other is in view."""
+        """Returns the polyp that was lost a moment ago, for as long as it is highlighted and no other is in view."""
         lost = self._lost
         if not lost or lost.sighting.id != highlighted or self.in_view():
             return None
         return lost if self.gallery.status(lost.sighting.polyp) in ("seen", "marked") else None
 
     def clock(self, time: float) -> str:
-        """As the latest record has that time."""
+        """Returns a time as text, counted from the start of the latest record."""
         return clock(max(time - self.gallery.doubts.part_start, 0))
 
     def quiet(self, sighting: Sighting) -> bool:

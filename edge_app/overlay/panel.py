@@ -53,7 +53,7 @@ def draw_card(canvas: Image, memory: Memory, card: Card, text_scale: float) -> N
 
 
 def draw_row(canvas: Image, memory: Memory, polyp: int, row: Box, chosen: bool) -> None:
-    """A polyp's picture, with its name, status and times beside it."""
+    """Draws a polyp's picture, with its name, status and times beside it."""
     gallery = memory.gallery
     seen, status = gallery.sightings_of(gallery.firsts[polyp]), gallery.status(polyp)
     tile, size = Box.from_size(row.x0 + 6, row.y0 + 4, row.height - 8, row.height - 8), math.sqrt(row.height / 100)
@@ -81,7 +81,7 @@ def paste(canvas: Image, memory: Memory, sighting: Sighting, tile: Box) -> None:
 
 
 def _listed(memory: Memory, chosen: int | None, room: int) -> list[int]:
-    """Every open mark, however many there are, and as many of the latest others as there is room for."""
+    """Returns every open mark, however many there are, and as many of the latest others as there is room for."""
     gallery, marked = memory.gallery, memory.gallery.open_marks()
     others = [polyp for polyp in gallery.marked_first() if gallery.status(polyp) in ("seen", "removed")]
     last_seen = {sighting.polyp: sighting.latest.end for sighting in gallery.sightings.values()}

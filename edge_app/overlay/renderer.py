@@ -40,7 +40,7 @@ class Renderer:
         self._cached: tuple[object, Image] | None = None
 
     def follow(self, scene: Scene) -> None:
-        """Every scene, in order, whether it is drawn or not."""
+        """Takes in a scene's events. It has to be given every scene, in order, whether that is drawn or not."""
         if scene.procedure != self._procedure:
             self._memory, self._procedure, self._cached = Memory(), scene.procedure, None
         self._memory.follow(scene.result)
@@ -63,7 +63,7 @@ class Renderer:
         return canvas
 
     def _panel_or_summary(self, scene: Scene) -> Image:
-        """Drawn again only when it changes."""
+        """Returns the side panel, or the summary after the end. It is drawn again only when it changes."""
         memory, highlighted = self._memory, scene.result.highlighted
         card = card_for(memory, scene.result)
         page = page_at(scene) if scene.ended else None
@@ -135,7 +135,7 @@ def _label(sighting: Sighting, status: Status) -> str:
 
 
 def _tag(box: Box, size: tuple[float, float], polyps: list[Box], viewport: Box) -> Box:
-    """Above the box, else below or beside it: wherever most of it is free."""
+    """Returns the place for a box's label: above the box, else below or beside it: wherever most of it is free."""
     width, height = size
     left, top = min(max(box.x0, 0), viewport.width - width), max(box.y0, 0)
     corners = (left, box.y0 - height), (left, box.y1), (box.x1, top), (box.x0 - width, top)
@@ -144,7 +144,7 @@ def _tag(box: Box, size: tuple[float, float], polyps: list[Box], viewport: Box) 
 
 
 def _arrow(canvas: Image, lost: Lost, box: Box, picture: Box) -> None:
-    """At the edge where the polyp left, pointing after it."""
+    """Draws an arrow at the edge where the polyp left, pointing after it."""
     x, y = np.clip(box.centre, np.add(picture[:2], 30), np.subtract(picture[2:], 30))
     tip, out = {
         "left": ((picture.x0, y), (-1, 0)),

@@ -33,7 +33,7 @@ class GivenBoxes:
         self.empty = not self.unused
 
     def of(self, frame: int, size: Size) -> list[Detection]:
-        """Each box's part that is in the frame."""
+        """Returns each box's part that is in the frame."""
         whole = Box(0, 0, *size)
         cut = [found._replace(box=found.box.within(whole)) for found in self._by_frame.get(frame, [])]
         used = [found for found in cut if found.box.area]
@@ -105,7 +105,10 @@ def _row(cells: list[str], with_ids: bool) -> MotRow:
 
 
 def _whole(cell: str) -> int | None:
-    """Also as a spreadsheet or NumPy writes it: 11.0, or 1.1e+01."""
+    """Reads a whole number, also as a spreadsheet or NumPy writes it: 11.0, or 1.1e+01.
+
+    Returns None for anything else.
+    """
     try:
         return int(value) if (value := float(cell)).is_integer() else None
     except ValueError:

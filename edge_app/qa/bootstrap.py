@@ -24,7 +24,10 @@ class Figure(TypedDict):
 
 class Bootstrap:
     def __init__(self, a: np.ndarray, b: np.ndarray, unit: str) -> None:
-        """For each item that is weighed, the two units that it comes from, numbered from 0. They may be one."""
+        """`a` and `b` give, for each item, the two units that it comes from, numbered from 0.
+
+        They may be the same unit.
+        """
         self._a, self._b, self.unit = a, b, unit
         self.units = units = int(max(a.max(), b.max())) + 1
         # Plain percentiles are too narrow with few units, in just the way that Student's t corrects.
@@ -45,12 +48,15 @@ class Bootstrap:
 
     @classmethod
     def of_groups(cls, groups: Sequence[object], unit: str) -> "Bootstrap":
-        """For items that each come from one unit, which `groups` names."""
+        """Returns a bootstrap for items that each come from one unit, which `groups` names."""
         numbers = np.unique(list(map(str, groups)), return_inverse=True)[1]
         return cls(numbers, numbers, unit)
 
     def figure(self, metric: Metric, trials: int | None = None) -> Figure:
-        """For a metric from 0 to 1, `trials` is how many pairs it rests on, in case every resample agrees."""
+        """Returns a metric's value and interval.
+
+        For a metric from 0 to 1, `trials` is how many pairs it rests on, in case every resample agrees.
+        """
         value = float(metric(np.ones((1, len(self._a))))[0])
         if np.isnan(value):
             return Figure(value=None, low=None, high=None)
@@ -70,7 +76,7 @@ class Bootstrap:
         return self.rate(mean(hits, among), int(among.sum()))
 
     def rate(self, metric: Metric, trials: int) -> Figure:
-        """A metric from 0 to 1, with an interval no narrower than that of so many independent trials."""
+        """Returns a metric from 0 to 1, with an interval no narrower than that of so many independent trials."""
         found = self.figure(metric, trials)
         if found["value"] is None or found["low"] is None or found["high"] is None:
             return found
@@ -78,12 +84,15 @@ class Bootstrap:
         return Figure(value=found["value"], low=min(found["low"], low), high=max(found["high"], high))
 
     def _weights(self, draws: np.ndarray) -> np.ndarray:
-        """A pair across two units comes once for each way of picking them."""
+        """Returns each item's weight in each resample.
+
+        A pair across two units comes once for each way of picking them.
+        """
         return draws[:, self._a] * np.where(self._a == self._b, 1.0, draws[:, self._b])
 
 
 def exact_interval(share: float, trials: int) -> tuple[float, float]:
-    """Clopper and Pearson's."""
+    """Returns Clopper and Pearson's 95% interval for a share of so many trials."""
     hits = share * trials
     low = special.betaincinv(hits, trials - hits + 1, TAIL) if share > 1e-9 else 0.0
     return float(low), float(special.betaincinv(hits + 1, trials - hits, 1 - TAIL) if share < 1 - 1e-9 else 1.0)

@@ -95,7 +95,9 @@ def read_coco(path: Path) -> list[LabelledImage]:
 
 
 def _image_folder(path: Path, names: list[str]) -> Path:
-    """Beside the file, or where CVAT, FiftyOne or COCO itself puts the images of annotations/instances_SUBSET.json."""
+    """Returns the folder of the images: beside the file, or where CVAT, FiftyOne or COCO itself puts those of
+    annotations/instances_SUBSET.json.
+    """
     subset = path.stem.partition("_")[2] or path.stem
     places = ".", f"images/{subset}", "images", "data", subset
     folders = [base / place for base in (path.parent, path.absolute().parent.parent) for place in places]

@@ -26,7 +26,7 @@ FALSE_RATES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 
 
 def detect_all(images: list[LabelledImage], models: Models, progress: Progress) -> list[dict[str, Any]]:
-    """In COCO's format for results."""
+    """Returns the detector's boxes in COCO's format for results."""
     detector, detections = Detector(models), []
     category = min((label.category_id for image in images for label in image.annotations), key=_in_order, default=1)
     for done, image in enumerate(images, 1):
@@ -39,7 +39,10 @@ def detect_all(images: list[LabelledImage], models: Models, progress: Progress) 
 
 
 def average_precision(images: list[LabelledImage], detections: list[dict[str, Any]]) -> dict[str, float | None]:
-    """Every category counts as a polyp. Without a labelled polyp there is no precision to average."""
+    """Returns COCO's AP50 and AP.
+
+    Every category counts as a polyp. Without a labelled polyp there is no precision to average.
+    """
     labels = [label for image in images for label in image.annotations]
     if all(label.iscrowd for label in labels):
         return {"ap50": None, "ap": None}
@@ -83,13 +86,16 @@ class Ranked(NamedTuple):
         return cls(np.array(scores), np.array(owners, int), np.array(hits, bool), polyps)
 
     def curve(self) -> np.ndarray:
-        """For each score, from the highest down: that score, the false boxes per frame and the sensitivity."""
+        """Returns, for each score, from the highest down: that score, the false boxes per frame and the sensitivity."""
         rows = np.column_stack([self.scores, np.cumsum(~self.hits), np.cumsum(self.hits)])
         rows = np.vstack([(np.inf, 0, 0), rows[np.diff(self.scores, append=-1) != 0]])
         return rows / (1, len(self.polyps), self.polyps.sum() or np.nan)
 
     def ap50(self, weights: Weights) -> np.ndarray:
-        """For each weighting of the images. It is the area under the curve that COCO samples at 101 points."""
+        """Returns AP50 for each weighting of the images.
+
+        It is the area under the curve that COCO samples at 101 points.
+        """
         boxes = weights[:, self.images]
         precision = np.cumsum(boxes * self.hits, 1) / np.maximum(np.cumsum(boxes, 1), 1e-9)
         best_from_here = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]

@@ -89,7 +89,10 @@ def tally(truth: list[MotRow], tracks: list[MotRow], frames: int | None, rate: f
 
 
 def visits(truth: list[MotRow], rate: float) -> Iterator[list[MotRow]]:
-    """In order of time. Where column 8 does not number them, a second out of view parts two visits."""
+    """Returns the truth's visits in order of time.
+
+    Where column 8 does not number them, a second out of view parts two visits.
+    """
     found: list[list[MotRow]] = []
     latest: dict[tuple[int, int], list[MotRow]] = {}
     for row in sorted(truth, key=lambda row: (row.frame, row.id)):
@@ -102,7 +105,10 @@ def visits(truth: list[MotRow], rate: float) -> Iterator[list[MotRow]]:
 
 
 def _numbers_on(truth: list[MotRow], shown: dict[int, list[MotRow]]) -> dict[MotRow, int]:
-    """For each true box that was found, the number on it. A box that was shown stands for one true box at most."""
+    """Returns for each true box that was found, the number on it.
+
+    A box that was shown stands for one true box at most.
+    """
     by_frame, numbers = defaultdict(list), {}
     for true in truth:
         by_frame[true.frame].append(true)
@@ -115,7 +121,7 @@ def _numbers_on(truth: list[MotRow], shown: dict[int, list[MotRow]]) -> dict[Mot
 
 
 def _best_agreement(truth: list[MotRow], shown: dict[int, list[MotRow]]) -> int:
-    """IDF1's true positives: the frames that agree, with each polyp given its best one number."""
+    """Returns IDF1's true positives: the frames that agree, with each polyp given its best one number."""
     agreed = Counter(
         (true.id, number)
         for true in truth

@@ -19,7 +19,7 @@ class Ranking:
         self.same, self.different = int(self._same.sum()), int((~self._same).sum())
 
     def roc(self, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-        """The false and the true match rate at each threshold, from below the least distance upwards."""
+        """Returns the false and the true match rate at each threshold, from below the least distance upwards."""
         false, true = self._counts(weights)
         return _ratio(false, false[:, -1:]), _ratio(true, true[:, -1:])
 
@@ -57,7 +57,7 @@ def ratio(parts: np.ndarray, wholes: np.ndarray) -> Metric:
 
 
 def kappa(first: np.ndarray, second: np.ndarray) -> Metric:
-    """Cohen's, over the pairs that both have called 1 or 0."""
+    """Returns Cohen's kappa as a metric, over the pairs that both raters have called 1 or 0."""
     both = np.isfinite(first) & np.isfinite(second)
 
     def metric(weights: Weights) -> np.ndarray:

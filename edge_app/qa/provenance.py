@@ -35,7 +35,7 @@ def provenance(models: Models, data: Iterable[Path]) -> dict[str, Any]:
 
 
 def _model_name(bundle: Bundle) -> str:
-    """In words, for whoever signs."""
+    """Returns the bundle's name in words, for whoever signs the report."""
     if bundle.hash == open_bundle(DEFAULT_BUNDLE).hash:
         return f"the bundle that comes with polyp-reid {VERSION}"
     name = f"the site's bundle {bundle.folder.resolve().name}"

@@ -55,7 +55,7 @@ def recording_speed(models: Models, recording: Recording, frames: int, scope: Sc
 
 
 def _drawn_frames(models: Models) -> Frames:
-    """1080p60 for ever, with a polyp always in view. The detector runs as usual, though the box is given."""
+    """Yields 1080p60 for ever, with a polyp always in view. The detector runs as usual, though the box is given."""
     with np.load(models.bundle.folder / GOLDEN) as golden:
         wall = cv2.resize(golden["detector.image"][0], (int(PICTURE.width) + PACE * SWEEP, 1080))
     luma, red, blue = cv2.split(cv2.cvtColor(wall, cv2.COLOR_RGB2YCrCb))
@@ -70,7 +70,10 @@ def _drawn_frames(models: Models) -> Frames:
 
 
 def _measure(models: Models, frames: Frames, most: int, scope: ScopeSettings, rate: float) -> dict[str, Any]:
-    """One after the other, so that each has a core to itself. The tower reads, analyses and draws side by side."""
+    """Times the stages one after the other, so that each has a core to itself.
+
+    The tower reads, analyses and draws side by side.
+    """
     timer, renderer, powers, heats = StageTimer(kept=most), Renderer(), list[float](), list[float]()
     pipeline, start_up, size = Pipeline(replace(models, timer=timer), Scope(scope)), 0.0, (0, 0)
     with closing(frames):

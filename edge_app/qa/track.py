@@ -36,7 +36,9 @@ class Case(NamedTuple):
 
 
 def cases_of(files: list[Path], fps: float | None, capture: CaptureSettings) -> list[Case]:
-    """From truths and sources in turn, or from one table with the columns truth, source and perhaps fps."""
+    """Returns the procedures to check, from truths and sources in turn, or from one table with the columns truth,
+    source and perhaps fps.
+    """
 
     def case(truth: Path, source: Path, rate: float | None) -> Case:
         source = source / "tracks.txt" if (source / "tracks.txt").is_file() else source

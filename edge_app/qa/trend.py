@@ -46,7 +46,7 @@ def write_trend(records: Sequence[Path], out: Path) -> dict[str, Any]:
 
 
 def _counts(record: Record) -> dict[str, int]:
-    """As the procedure ended: a press that was undone does not count."""
+    """Counts what a record holds as its procedure ended, so a press that was undone does not count."""
     gallery = Gallery(record.events)
     sightings = [sighting for sighting in gallery.sightings.values() if not sighting.reminder]
     matches = [sighting.match for sighting in sightings if sighting.match]

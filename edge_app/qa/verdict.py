@@ -33,7 +33,7 @@ class Criterion:
         return "not enough data"
 
     def more_needed(self) -> int | None:
-        """About how many more of `counted` would settle it, if the figure stays where it is."""
+        """Returns about how many more of `counted` would settle it, if the figure stays where it is."""
         value, low, high = self.figure["value"], self.figure["low"], self.figure["high"]
         if value is None:  # at best, every one of them comes out right
             value = 1.0 if self.rule == "at least" else 0.0
@@ -64,7 +64,10 @@ def measured(value: float | None) -> Figure:
 
 
 def judged(criteria: Mapping[str, Sequence[Criterion]], procedures: int | None = None) -> dict[str, Any]:
-    """The keys that every check's result starts with. `procedures` is how many the data comes from, if it says."""
+    """Returns the keys that every check's result starts with.
+
+    `procedures` is how many the data comes from, if it says.
+    """
     verdicts = {name: _verdict(found, procedures) for name, found in criteria.items()}
     overall = _worst([verdict["verdict"] for verdict in verdicts.values()])
     return {"passed": overall == "passed", "verdict": overall, "verdicts": verdicts}
@@ -98,7 +101,7 @@ def _needs(criterion: Criterion, procedures: int | None) -> str:
 
 
 def _rounded(count: int) -> int:
-    """Upwards, to two digits."""
+    """Rounds a count upwards, to two significant digits."""
     step = 10 ** max(len(str(count)) - 2, 0)
     return math.ceil(count / step) * step
 
@@ -118,7 +121,10 @@ def statement(criterion: dict[str, Any]) -> str:
 
 
 def junit(check: str, verdicts: dict[str, Any]) -> bytes:
-    """Not enough data is a failure too, of its own type, so that no build goes green on it."""
+    """Returns the verdicts as JUnit XML.
+
+    Not enough data is a failure too, of its own type, so that no build goes green on it.
+    """
     suites = ElementTree.Element("testsuites", name=f"polyp-reid qa {check}")
     for name, verdict in verdicts.items():
         failures = sum(not criterion["passed"] for criterion in verdict["criteria"])

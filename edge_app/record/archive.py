@@ -17,23 +17,26 @@ class Archive:
         self._counter = self.folder / "last-number"
 
     def paths(self) -> list[Path]:
-        """Oldest first."""
+        """Returns the records' files, oldest first."""
         found = self.folder.iterdir() if self.folder.exists() else ()
         return sorted((path for path in found if path.suffix == ".sqlite" and CODE.fullmatch(path.stem)), key=_number)
 
     def find(self, code: str) -> Path:
-        """By its code as staff may have noted it: R00012, r12 or 12."""
+        """Returns a record's file by its code as staff may have noted it: R00012, r12 or 12."""
         found = CODE.fullmatch(code.strip())
         if not found or not (path := self._path(int(found[1]))).exists():
             raise InputError(f"There is no record {code} in {self.folder}. 'polyp-reid records list' shows them.")
         return path
 
     def locate(self, given: Path) -> Path:
-        """The record with that code, unless a file or folder has that name."""
+        """Returns the record with that code, unless a file or folder has that name."""
         return self.find(str(given)) if CODE.fullmatch(str(given)) and not given.exists() else given
 
     def find_closed(self, code: str) -> Path:
-        """A damaged record counts as closed, so that it can be deleted."""
+        """As `find`, but refuses a record that is still open.
+
+        A damaged record counts as closed, so that it can be deleted.
+        """
         path, is_open = self.find(code), False
         with suppress(InputError):
             is_open = read_about(path).ending == "open"
@@ -44,7 +47,10 @@ class Archive:
         return path
 
     def reserve(self) -> Path:
-        """A code is never given twice, even after its record is deleted: it stands in a patient's chart."""
+        """Returns the path for a new record.
+
+        A code is never given twice, even after its record is deleted: it stands in a patient's chart.
+        """
         self.folder.mkdir(mode=0o750, parents=True, exist_ok=True)
         last = max(map(_number, self.paths()), default=0)
         with suppress(FileNotFoundError, ValueError):

@@ -13,19 +13,19 @@ def keep(database: sqlite3.Connection, name: str, crc: int) -> None:
 
 
 def kept(database: sqlite3.Connection) -> dict[str, int]:
-    """A record of format 1 has none."""
+    """Returns the stored checksums by name. A record of format 1 has none."""
     if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'checks'").fetchone():
         return {}
     return dict(database.execute("SELECT name, crc FROM checks"))
 
 
 def of_texts(texts: Iterable[str], crc: int = 0) -> int:
-    """`crc` is that of those before them."""
+    """Returns the checksum of the texts. `crc` is that of the texts before them."""
     for text in texts:
         crc = crc32(text.encode(), crc)
     return crc
 
 
 def of_about(text: str) -> int:
-    """Less the heartbeat, which is no part of the result."""
+    """Returns the checksum of a procedure's details, less the heartbeat, which is no part of the result."""
     return of_texts([json.dumps(json.loads(text) | {"heartbeat": None})])

@@ -19,7 +19,10 @@ COLUMNS = (
 
 
 def export(paths: list[Path], formats: Collection[str], out: Path) -> tuple[list[Path], list[str]]:
-    """Each as its code, with the suffix html, json or csv. Returns the files, and what is wrong with the others."""
+    """Writes each record under its code, with the suffix html, json or csv.
+
+    Returns the files, and what is wrong with the records that were left out.
+    """
     files = {path: {kind: out / f"{path.stem}.{kind}" for kind in formats} for path in paths}
     if wanted := [file for own in files.values() for file in own.values()]:
         make_way(*wanted)
@@ -43,7 +46,7 @@ def export(paths: list[Path], formats: Collection[str], out: Path) -> tuple[list
 
 
 def sighting_rows(outcome: dict[str, Any]) -> list[list[object]]:
-    """The removed polyps come first, in the order of their removal."""
+    """Returns the CSV's rows. The removed polyps come first, in the order of their removal."""
     specimens = {specimen["polyp"]: specimen for specimen in outcome["specimens"]}
     undecided = {"id": None, "status": "undecided", "sightings": outcome["undecided"]}
     groups = {polyp["id"]: polyp for polyp in (*outcome["polyps"], *outcome["dismissed"], undecided)}

@@ -31,7 +31,10 @@ class Journal:
         self._files: dict[float, _File] = {}  # by the start of their parts
 
     def code(self, start: float) -> str:
-        """Of the part that starts then, once its record exists. For any thread."""
+        """Returns the record's code for the part that begins at `start`, once that record exists.
+
+        Any thread may ask.
+        """
         file = self._files.get(start)
         return file.path.stem if file and file.about else ""
 
@@ -67,7 +70,7 @@ class Journal:
 
     @classmethod
     def read(cls, newest: Path) -> tuple["Journal", Record]:
-        """The journal that this record is the last of, and all of it as one record."""
+        """Returns the journal that this record is the last of, and all of it as one record."""
         journal, last = cls(), read_record(newest, to_resume=True)
         beat = last.about.heartbeat
         timed: list[tuple[Event, _File]] = []
@@ -109,7 +112,10 @@ class Journal:
             self._unwritten_views.pop(view, None)
 
     def _views(self, wanted: set[int]) -> dict[int, bytes]:
-        """Those that have been written already are read back, which only a join or a split needs."""
+        """Returns the wanted views.
+
+        Those that have been written already are read back, which only a join or a split needs.
+        """
         views = dict(self._unwritten_views)
         for file in self._files.values():
             if wanted - views.keys() and file.about and file.path.exists():

@@ -41,7 +41,7 @@ class Parts:
             self.places.get(self._part_of(event), []).append(place)
 
     def events(self, start: float, places: Sequence[int]) -> list[Event]:
-        """Those events as that part's record has them: on its own clock, and naming no other part's polyps."""
+        """Returns those events as that part's record has them: on its own clock, and naming no other part's polyps."""
         return [shifted(self._within(self._events[place], start), -start) for place in places]
 
     def about(self, start: float, whole: About, codes: dict[float, str]) -> About:
@@ -68,7 +68,7 @@ class Parts:
         return not self._gallery.doubts.parted.get(self._cuts[cut].since)
 
     def _kept_out(self, start: float) -> bool:
-        """Whether the part was paused from its start to its end, and so is to leave no record."""
+        """Returns whether the part was paused from its start to its end, and so is to leave no record."""
         end = min((later for later in self._starts if later > start), default=float("inf"))
         pauses = [event for event in self._events if isinstance(event, Paused) and event.time < end]
         return bool(start and pauses) and pauses[-1].paused and pauses[-1].time <= start
@@ -93,7 +93,10 @@ class Parts:
         return self._starts[self._gallery.doubts.part_of(start)]
 
     def _within(self, event: Event, part: float) -> Event:
-        """A confirmation that was undone leaves matches across the absence among the events."""
+        """Returns the event, or a harmless one in its place if it names another part's polyp.
+
+        A confirmation that was undone leaves matches across the absence among the events.
+        """
         if isinstance(event, Matched | Suggested) and event.polyp is not None:
             named = [self._first_sightings[event.polyp], *([event.earlier] if isinstance(event, Matched) else [])]
             if any(self._part_with(sighting) != part for sighting in named):
@@ -104,7 +107,7 @@ class Parts:
 
 
 def shifted(event: Model, seconds: float) -> Model:
-    """With every time in it so much later."""
+    """Returns a copy of an event in which every time is `seconds` later."""
     if not seconds:
         return event
     changes: dict[str, Any] = {}

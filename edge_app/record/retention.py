@@ -17,7 +17,7 @@ DRIFT, LONGEST_OFF = timedelta(hours=1), timedelta(days=31)
 
 
 class _Clock(BaseModel):
-    """As it was last seen."""
+    """The clock as it was last seen, and the jumps that it has made."""
 
     time: AwareDatetime
     boot: str = ""
@@ -26,7 +26,10 @@ class _Clock(BaseModel):
 
 
 def expired(archive: Archive, days: int, now: datetime) -> list[Path]:
-    """Never a record that is open, damaged, or dated by a clock that was not set."""
+    """Returns the records that are older than `days`.
+
+    One that is open, damaged, or dated by a clock that was not set is never among them.
+    """
     records = archive.paths()
     jumps, paths = _jumps(archive.folder / "clock", records, now) if records else [], []
     for path in records:

@@ -60,7 +60,7 @@ class Counts(BaseModel):
         self.frames_inside += inside
 
     def counts(self) -> "Counts":
-        """A copy of these fields alone."""
+        """Returns a copy of these fields alone."""
         return Counts(**{name: getattr(self, name) for name in Counts.model_fields})
 
 
@@ -93,7 +93,7 @@ class About(Counts):
     heartbeat: Heartbeat | None = None
 
     def date_of(self, seconds: float | None) -> datetime | None:
-        """That moment by the tower's clock, if it was set."""
+        """Returns that moment by the tower's clock, if it was set."""
         return self.started + timedelta(seconds=int(seconds)) if self.started and seconds is not None else None
 
 
@@ -110,7 +110,7 @@ def jpegs(views: Mapping[int, Image]) -> dict[int, bytes]:
 
 
 def create_record(path: Path, about: About, events: Sequence[Event] = (), views: Mapping[int, bytes] = {}) -> None:
-    """It gets its name, or takes the place of an earlier version, only once it is whole."""
+    """Writes a whole record. It gets its name, or takes the place of an earlier version, only once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     for leftover in (partial, partial.with_name(f"{partial.name}-journal")):
         leftover.unlink(missing_ok=True)
@@ -122,7 +122,7 @@ def create_record(path: Path, about: About, events: Sequence[Event] = (), views:
 
 
 def add_to_record(path: Path, about: About, events: Sequence[Event] = (), views: Mapping[int, bytes] = {}) -> None:
-    """In one transaction, so that no event is ever stored without its views."""
+    """Appends to a record in one transaction, so that no event is ever stored without its views."""
     with _writing(path) as database, database:
         database.execute("BEGIN IMMEDIATE")
         # A procedure that was begun in format 1 may be going on.
@@ -155,7 +155,7 @@ def read_about(path: Path) -> About:
 
 
 def read_record(path: Path, with_views: bool = True, to_resume: bool = False) -> Record:
-    """`to_resume` gives each sighting's last event its wide views."""
+    """Reads a record, and refuses a damaged one. `to_resume` gives each sighting's last event its wide views."""
     with _reading(path) as database:
         about, texts, kept = _about(database), _event_texts(database), checks.kept(database)
         _check(kept, "events", checks.of_texts(texts))
@@ -191,7 +191,10 @@ def _check_replay(events: list[Event]) -> None:
 
 
 def _add_wide_views(events: list[Event], database: sqlite3.Connection, kept: dict[str, int]) -> None:
-    """Damaged ones are left out: without them a polyp is only harder to recognise."""
+    """Puts the stored wide views back into the events.
+
+    Damaged ones are left out: without them a polyp is only harder to recognise.
+    """
     stored = dict(database.execute("SELECT sighting, described FROM wide_views"))
     for place, event in reversed(list(enumerate(events))):
         if isinstance(event, Sighted) and (described := stored.pop(event.sighting, None)):

@@ -44,7 +44,7 @@ def summary(record: Record) -> dict[str, Any]:
 
 
 def _notices(about: About, gallery: Gallery) -> list[str]:
-    """What a reader must know before trusting the result."""
+    """Returns what a reader must know before trusting the result."""
     end = f"{clock(about.seconds)} (frame {about.frames})"
     last_start = max((sighting.latest.start for sighting in gallery.sightings.values()), default=0.0)
     interrupted = about.ending == "interrupted"
@@ -67,7 +67,7 @@ def _damage(record: Record) -> list[str]:
 
 
 def _patient_warning(about: About, gallery: Gallery) -> str | None:
-    """Where nobody has said whether an absence was a change of patient."""
+    """Returns a warning if nobody has said whether an absence was a change of patient."""
     said = [
         f"The scope was out {when} this record, and nobody confirmed whether {code} is the same patient."
         for when, code in (("before", about.earlier_record), ("after", about.later_record))

@@ -43,7 +43,10 @@ class Pipeline:
     def step(
         self, decoded: HostFrame, given: list[Detection] | None = None, viewport: Viewport | None = None
     ) -> FrameResult:
-        """`given` stands in for the detector's boxes. With a `stage`, the result has the picture fitted to it."""
+        """Takes one frame.
+
+        `given` stands in for the detector's boxes. With a `viewport`, the result has the picture fitted to it.
+        """
         self._timer.start()
         frame = self._load(decoded)
         unbroken = frame.size == self._scope.size and frame.time - self._time <= SILENCE_SECONDS
@@ -69,7 +72,7 @@ class Pipeline:
         )
 
     def tick(self, time: float) -> FrameResult:
-        """No frame came, or the video is over."""
+        """Lets time pass when no frame has come, or the video is over."""
         return self._result(self._gap(time))
 
     def apply(self, command: Command) -> FrameResult:
@@ -80,15 +83,15 @@ class Pipeline:
         return replace(self._result(changes), reply=reply)
 
     def pause(self, paused: bool) -> FrameResult:
-        """Without a press: a pause has outlasted a restart, or lapses."""
+        """Pauses or goes on without a press: a pause has outlasted a restart, or it lapses."""
         return self._result(self._controls.set_paused(paused, self._time))
 
     def part(self) -> FrameResult:
-        """Staff have said that what came before the latest absence was another patient."""
+        """Parts the records, because staff have said that what came before the latest absence was another patient."""
         return self._result(self._parted(by_staff=True))
 
     def end(self, time: float, by_staff: bool) -> FrameResult:
-        """From here on it takes only `wait` and `apply`, until it is reopened."""
+        """Ends the procedure. From here on the core takes only `wait` and `apply`, until it is reopened."""
         changes = self._cut(time)
         self._time = time
         if self.gallery.doubts.asking_after_return:
@@ -96,22 +99,25 @@ class Pipeline:
         return self._result(changes + self.gallery.change(Ended(time=time, by_staff=by_staff)))
 
     def wait(self, time: float) -> FrameResult:
-        """Time passes after the end."""
+        """Lets time pass after the end."""
         self._time = time
         return self._result(Changes())
 
     def reopen(self, time: float) -> FrameResult:
-        """All the time since the end counts as an absence, because this core has not watched it."""
+        """Takes the end back. All the time since the end counts as an absence, because this core has not watched it."""
         return self._result(self.gallery.change(Reopened(time=time)) + self._gap(time))
 
     def _stale(self) -> bool:
-        """A picture that froze before the doubt is the earlier patient's, and stays out of the next one's record."""
+        """Returns whether the picture froze before the doubt.
+
+        Then it is the earlier patient's, and stays out of the next one's record.
+        """
         return self._scope.frozen and self._absence is not None and self._absence.seconds >= DOUBT_SECONDS
 
     def _track(
         self, frame: Frame, detections: list[Detection], redaction: Redaction | None
     ) -> tuple[list[Tracklet], list[Tracklet]]:
-        """The tracklets that are in view, with this frame's views taken, and those that have ended."""
+        """Returns the tracklets that are in view, with this frame's views taken, and those that have ended."""
         # Lettering stands still whatever the scope does, and would put every polyp at the last one's spot.
         if self._tracker.following and self._scope.previous and (picture := self._scope.uncovered()):
             since, thumbnail = self._scope.previous
@@ -125,7 +131,7 @@ class Pipeline:
         return in_view, ended
 
     def _gap(self, time: float) -> Changes:
-        """Nothing is followed across a gap in the video."""
+        """Ends every tracklet, because nothing can be followed across a gap in the video."""
         changes = self._identifier.close(self._tracker.cut(), time)
         self._scope.lose()
         return changes + self._pass_time(time)
@@ -147,7 +153,10 @@ class Pipeline:
         return Changes()
 
     def _note_return(self, changes: Changes) -> Changes:
-        """After a doubt, the scope is back once it has seen enough mucosa, or anything that goes into the record."""
+        """Adds the event `Returned` to the changes when it is due.
+
+        After a doubt, the scope is back once it has seen enough mucosa, or anything that goes into the record.
+        """
         doubts, absence = self.gallery.doubts, self._absence
         if not (absence and doubts.awaits_return(doubts.raised)):
             return changes
@@ -158,7 +167,10 @@ class Pipeline:
         return self.gallery.change(Returned(time=self._time, start=start)) + changes
 
     def _parted(self, by_staff: bool) -> Changes:
-        """Polyps that went without a number for being like an earlier patient's get their own now."""
+        """Settles the latest doubt as a change of patient.
+
+        Polyps that went without a number for being like an earlier patient's get their own now.
+        """
         since = self.gallery.doubts.cuts()[-1].since
         changes = self.gallery.change(Parted(time=self._time, since=since, by_staff=by_staff))
         return changes + self._identifier.reconsider(since, self._time) + self._identifier.finish(self._time)

@@ -59,5 +59,5 @@ class CommandQueue:
             reply.set_result({"done": done, "message": self._message})
 
     def message(self) -> str:
-        """What the last press did, for as long as it takes to read."""
+        """Returns what the last press did, for as long as it takes to read."""
         return self._message if monotonic() - self._said_at <= MESSAGE_SECONDS else ""

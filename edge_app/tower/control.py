@@ -20,7 +20,10 @@ Message = dict[str, Any]
 
 @contextmanager
 def _address(path: Path) -> Iterator[str]:
-    """A socket's address may not be longer than 107 bytes, though its folder's path may."""
+    """Gives a short address for a path.
+
+    A socket's address may not be longer than 107 bytes, though its folder's path may.
+    """
     folder = os.open(path.parent, os.O_PATH)
     try:
         yield f"/proc/self/fd/{folder}/{path.name}"
@@ -30,7 +33,7 @@ def _address(path: Path) -> Iterator[str]:
 
 @contextmanager
 def listening(path: Path, answer: Callable[[bytes, Event], Message]) -> Iterator[None]:
-    """`answer` is given the request, and an event that is set once the client has gone."""
+    """Serves the socket. `answer` is given the request, and an event that is set once the client has gone."""
 
     class Handler(StreamRequestHandler):
         timeout = TIMEOUT_SECONDS
@@ -75,7 +78,10 @@ def ask(path: Path, request: Message) -> Message:
 
 @contextmanager
 def paused(path: Path) -> Iterator[bool]:
-    """Whether a service was running. It goes on once this connection has ended, even if this process is killed."""
+    """Pauses the service, and gives whether one was running.
+
+    It goes on once this connection has ended, even if this process is killed.
+    """
     with socket.socket(socket.AF_UNIX) as channel:
         reply = _exchange(channel, path, {"command": "hold"}, PAUSE_SECONDS + TIMEOUT_SECONDS)
         if reply and not reply["done"]:
@@ -84,7 +90,7 @@ def paused(path: Path) -> Iterator[bool]:
 
 
 def _exchange(channel: socket.socket, path: Path, request: Message, timeout: float) -> Message | None:
-    """None if no service is there."""
+    """Sends a request. Returns the reply, or None if no service is there."""
     try:
         channel.settimeout(timeout)
         with _address(path) as address:

@@ -106,7 +106,7 @@ class Display:
             output.close()
 
     def _guarded(self, work: Callable[[], None]) -> None:
-        """A display that fails does not stop the record."""
+        """Does the work, and reports a failure as a fault, so that a display that fails does not stop the record."""
         try:
             work()
         except (ProductError, OSError, av.FFmpegError) as error:

@@ -28,7 +28,7 @@ class Health:
         self._fed = 0.0
 
     def report(self, part: str, fault: str | None) -> None:
-        """A fault in a few words for the screen, or None when the part works again."""
+        """Takes a fault in a few words for the screen, or None when the part works again."""
         before = self._faults.pop(part, None) if fault is None else self._faults.get(part)
         if fault:
             self._faults[part] = fault
@@ -38,7 +38,7 @@ class Health:
             )
 
     def progress(self) -> None:
-        """The main loop has come round. Only this feeds the watchdog."""
+        """Notes that the main loop has come round. Only this feeds the watchdog."""
         first, self._progress = self._progress is None, monotonic()
         if first or self._progress - self._fed >= WATCHDOG_SECONDS:
             self._fed = self._progress
@@ -47,7 +47,10 @@ class Health:
             notify_systemd(f"WATCHDOG_USEC={usual}")
 
     def rest(self) -> None:
-        """The main loop has stopped on purpose. systemd's watchdog runs on, and loading the engines can outlast it."""
+        """Notes that the main loop has stopped on purpose.
+
+        systemd's watchdog runs on, and is given longer, because loading the engines can outlast it.
+        """
         self._progress = None
         if "WATCHDOG_USEC" in os.environ:
             notify_systemd(f"WATCHDOG_USEC={REST_MICROSECONDS}")

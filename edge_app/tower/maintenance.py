@@ -18,7 +18,10 @@ class Maintenance:
         self._holder: tuple[Future[Message], Event] | None = None
 
     def ask(self, over: Event) -> Message:
-        """From the socket's thread, which sets `over` when the connection ends."""
+        """Asks for the device, and waits for the answer.
+
+        It is called from the socket's thread, which sets `over` when the connection ends.
+        """
         self._asked.put((reply := Future[Message](), over))
         try:
             return reply.result(PAUSE_SECONDS)

@@ -29,7 +29,9 @@ def is_pedal(name: str, settings: PedalSettings) -> bool:
 
 
 def input_nodes(evdev: Any) -> set[tuple[str, int]]:
-    """Each with when it was made: a path is used again for the next device that is plugged in."""
+    """Returns the input devices' paths, each with when it was made, because a path is used again for the next device
+    that is plugged in.
+    """
     with suppress(OSError):  # the listing fails if a device is pulled out meanwhile
         return {(path, Path(path).stat().st_ctime_ns) for path in evdev.list_devices()}
     return set()
@@ -58,7 +60,7 @@ class Keys:
             self._act(self._held[key])
 
     def forget(self) -> None:
-        """A key whose release may have been lost has not been held."""
+        """Forgets which keys are down. One whose release may have been lost must not count as held."""
         self._down.clear()
 
 
@@ -115,7 +117,7 @@ class Pedals:
         self._health.report("pedal", taken or ("A pedal or keypad is unplugged" if self._missing else None))
 
     def _listen(self, device: Any) -> bool:
-        """evdev closes a device that is not kept."""
+        """Takes a device if it is a pedal, and returns whether it did. evdev closes a device that is not kept."""
         if not is_pedal(device.name, self._settings):
             return False
         device.grab()  # or its presses would be typed into the console

@@ -32,7 +32,10 @@ PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
 def serve(load: Callable[[], Config], stop: threading.Event) -> None:
-    """Until `stop` is set, or a file that is the source ends. After maintenance, the config is loaded anew."""
+    """Runs the service until `stop` is set, or a file that is the source ends.
+
+    After maintenance, the config is loaded anew.
+    """
     threading.excepthook = _die
     config, health = load(), Health()
     bundle, feed = open_bundle(config.bundle_in_use), Feed(config.source, config.capture, config.paced)
@@ -57,7 +60,7 @@ def serve(load: Callable[[], Config], stop: threading.Event) -> None:
 
 
 def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: threading.Event) -> bool:
-    """Whether another is to follow."""
+    """Runs the service until it stops or makes way for maintenance. Returns whether another round is to follow."""
     display, health, seal = outputs.display, outputs.health, Seal(config.data_dir)
     with ExitStack() as control, ExitStack() as device:
         if not config.display_file:  # building engines takes minutes
@@ -86,13 +89,16 @@ def _round(config: Config, bundle: Bundle, feed: Feed, outputs: Outputs, stop: t
 
 
 def _die(failure: threading.ExceptHookArgs) -> None:
-    """Without its display thread, say, the service would show an old picture as live. systemd starts a whole one."""
+    """Ends the process when a thread has failed.
+
+    Without its display thread, say, the service would show an old picture as live. systemd starts a whole one.
+    """
     log.error("A part of the service has failed", exc_info=failure.exc_value)
     os._exit(DeviceError.exit_status)
 
 
 def log_to_journal() -> None:
-    """systemd sends standard error to the journal, and reads each line's priority from its start."""
+    """Sets up logging. systemd sends standard error to the journal, and reads each line's priority from its start."""
 
     def prioritised(record: logging.LogRecord) -> bool:
         record.priority = f"<{PRIORITIES.get(record.levelno, 3)}>" if "JOURNAL_STREAM" in os.environ else ""

@@ -52,9 +52,10 @@ class Service:
         self._procedure: Message | None = None
 
     def run(self, stop: Event) -> bool:
-        """Whether it has only made way for maintenance.
+        """Runs the main loop.
 
-        A core that has failed in mid-frame knows more than the record, so it is not asked again.
+        Returns whether it has only made way for maintenance. A core that has failed in mid-frame knows more than the
+        record, so it is not asked again.
         """
         while not stop.is_set() and not self._feed.ended:
             self._health.progress()  # waiting for a signal is progress too
@@ -76,7 +77,7 @@ class Service:
         return False
 
     def stand_by(self, stop: Event) -> None:
-        """Until the maintenance is over."""
+        """Refuses presses, and keeps the screen and the watchdog going, until the maintenance is over."""
 
         def refuse(_: Command) -> str:
             raise RefusedError("The tower is paused for maintenance")
@@ -90,7 +91,7 @@ class Service:
         self.commands.maintenance.hold(stop, turn)
 
     def status(self) -> Message:
-        """For any thread, whether the loop runs or not."""
+        """Returns what `ctl status` prints. Any thread may ask, whether the loop runs or not."""
         stalled = self._health.stalled()
         return {
             "state": "fault" if stalled else self._state,
@@ -167,7 +168,7 @@ class Service:
 
 
 def _described(gallery: Gallery, scene: Scene) -> Message:
-    """The procedure, as `ctl status` gives it."""
+    """Returns the procedure, as `ctl status` gives it."""
     highlighted = gallery.sightings.get(scene.result.highlighted or 0)
     polyps = (polyp for polyp, first in sorted(gallery.firsts.items()) if not gallery.handed_over(first))
     return {

@@ -35,12 +35,12 @@ class Plan(BaseModel):
         return self.recipe.detector.size if self.new_detector else start.manifest.detector_size
 
     def views(self, start: Bundle) -> EncoderRecipe:
-        """An encoder that is not trained goes on seeing what it saw."""
+        """Returns the encoder's recipe. An encoder that is not trained goes on seeing what it saw."""
         kept = changed(self.recipe.encoder, side=start.manifest.view_side, context=start.manifest.context)
         return self.recipe.encoder if "encoder" in self.networks else kept
 
     def split(self, segments: list[Segment]) -> tuple[list[Segment], list[Segment]]:
-        """Those to learn from, and those that are held out."""
+        """Returns the segments to learn from, and those that are held out."""
         procedures = {segment.procedure for segment in segments}
         if len(procedures) < 2 * FEWEST_HELD:
             raise InputError(

@@ -30,7 +30,9 @@ class ThresholdRecipe(Settings):
 def set_thresholds(
     different: Sequence[Evidence], together: Sequence[Evidence], recipe: ThresholdRecipe
 ) -> tuple[Thresholds, Scores]:
-    """From pairs of different polyps: all, and those of one patient, which are the clinic's kind."""
+    """Returns the thresholds for this evidence on different polyps: `different` has all pairs, and `together` those of
+    one patient, which are the clinic's kind.
+    """
     scores, rate, rate_together = [e.score for e in different], recipe.false_same, recipe.together * recipe.false_same
     same = max(_rare(scores, rate), _above([e.score for e in together], rate_together))
     new = min(float(np.quantile(scores, 1 - recipe.undecided)), same)
@@ -53,7 +55,7 @@ def set_thresholds(
 
 
 def _above(values: Sequence[float], share: float) -> float:
-    """The lowest threshold that at most `share` of them reach."""
+    """Returns the lowest threshold that at most `share` of them reach."""
     allowed = int(share * len(values))
     return math.floor(1000 * sorted(values)[-allowed - 1] + 1 + 1e-6) / 1000 if allowed < len(values) else -math.inf
 

@@ -38,7 +38,7 @@ CHECKPOINTS = "checkpoints"
 
 
 def train(plan: Plan, out: Path) -> None:
-    """A second call with the same plan goes on from the checkpoints."""
+    """Trains the networks. A second call with the same plan goes on from the checkpoints."""
     if "detector" in plan.networks and not plan.boxes:
         raise InputError("The detector learns from boxes. Give --boxes too.")
     if "encoder" in plan.networks and "fusion" not in plan.networks:
@@ -67,7 +67,7 @@ def train(plan: Plan, out: Path) -> None:
 
 
 def _starting_networks(plan: Plan, start: Bundle) -> Networks:
-    """The bundle's, but for those that start afresh."""
+    """Returns the bundle's networks, with new ones in place of those that start afresh."""
     networks = load_networks(start.folder, start.manifest.detector_size)
     torch.manual_seed(plan.recipe.seed)
     if plan.backbone and plan.new_detector:

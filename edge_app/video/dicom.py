@@ -91,7 +91,10 @@ class DicomFrames:
                 yield self._unpacker.host_frame(frames[0], 0.0) if frames else None
 
     def _plain(self) -> Iterator[HostFrame]:
-        """Uncompressed, or in runs. pydicom gives these as RGB, grey or a palette's indices."""
+        """Yields frames that are uncompressed, or coded in runs.
+
+        pydicom gives these as RGB, grey or a palette's indices.
+        """
         header = self._header
         for pixels in iter_pixels(self._path):
             bits = header.BitsStored
@@ -137,7 +140,7 @@ class _Fragments(io.RawIOBase):
 
 
 def _fragments(path: Path) -> list[tuple[int, int]]:
-    """Where each starts in the file, and its length."""
+    """Returns where each fragment starts in the file, and its length."""
     with _at_the_pixels(path) as (_, file):
         file.seek(ELEMENT_HEADER, io.SEEK_CUR)
         parse_basic_offsets(file)

@@ -72,7 +72,7 @@ class Feed:
         return self._finished and not self._waiting and not self._error
 
     def silence(self) -> float | None:
-        """The source's time now, if the signal is lost. Every later frame comes after it."""
+        """Returns the source's time now, if the signal is lost. Every later frame comes after it."""
         with self._changed:
             waited = monotonic() - self._at
             if self.lossless or self._waiting or waited < SILENCE_SECONDS:
@@ -82,7 +82,10 @@ class Feed:
 
     @contextmanager
     def _unnamed(self) -> Iterator[None]:
-        """Errors reach the journal. A file's name may be a patient's, and a mistyped address holds its password."""
+        """Takes the source's name out of errors, which reach the journal.
+
+        A file's name may be a patient's, and a mistyped address holds its password.
+        """
         try:
             yield
         except InputError as error:

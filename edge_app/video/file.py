@@ -113,7 +113,7 @@ class VideoFile:
         return None if frame.pts is None else frame.pts * self._unit
 
     def _lost_before(self, stamp: float | None, step: float, first: bool) -> int:
-        """The packets that should have given a frame between the last one and this."""
+        """Counts the packets that should have given a frame between the last one and this."""
         if stamp is None:
             del self._waiting[:1]
             return 0
@@ -126,7 +126,10 @@ class VideoFile:
         return lost if first or restarted else min(lost, max(round(step * self.rate) - 1, 0))
 
     def _refuse_huge_or_still(self) -> None:
-        """FFmpeg decodes frames as it opens a file, and PyAV 17 crashes on MPEG-PS if given options for that."""
+        """Reads the frames' size without letting FFmpeg decode them at will.
+
+        FFmpeg decodes frames as it opens a file, and PyAV 17 crashes on MPEG-PS if given options for that.
+        """
         with self._open(codec_whitelist="none") as container:
             stream = self._stream(container)
             stream.codec_context.options, container_is_bare = dict(BOUNDED), container.format.name == BARE_JPEGS
@@ -173,7 +176,7 @@ class VideoFile:
 
 
 def _rate(stream: av.VideoStream) -> float:
-    """For a variable rate, FFmpeg may guess that of the container's clock."""
+    """Returns the first plausible frame rate. For a variable rate, FFmpeg may guess that of the container's clock."""
     rates = stream.guessed_rate, stream.average_rate
     return next((float(rate) for rate in rates if rate and rate <= MOST_RATE), FALLBACK_RATE)
 
@@ -184,7 +187,7 @@ def _pixels_in_all(container: InputContainer, stream: av.VideoStream) -> float:
 
 
 def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
-    """How long the file's header says that the video is, or 0."""
+    """Returns how long the file's header says that the video is, or 0."""
     unit = float(stream.time_base or 0)
     if container.format.name == "avi":  # FFmpeg shortens a cut AVI's duration to fit, but not its count of frames
         return stream.frames * unit

@@ -50,7 +50,7 @@ class Phantom:
         cv2.putText(self._screen, "NAME: PHANTOM", (24, 50), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (235, 235, 235), 2)
 
     def frames(self, every: int = 1) -> Iterator[tuple[Image, dict[int, Box]]]:
-        """The tower's screen along the route, each time with the boxes of the polyps that are mostly in view."""
+        """Yields the tower's screen along the route, each time with the boxes of the polyps that are mostly in view."""
         for index in range(0, round(ROUTE[-1, 0] * RATE), every):
             yield self.frame(index)
 
@@ -95,6 +95,6 @@ class Phantom:
 
 
 def _light() -> Image:
-    """The scope's lamp: brightest in the middle, and cut to an octagon."""
+    """Returns the scope's lamp: brightest in the middle, and cut to an octagon."""
     y, x = np.abs(np.indices((int(PICTURE.height), int(PICTURE.width))).T / (PICTURE.height, PICTURE.width) - 0.5).T
     return np.repeat((255 * (1 - 1.3 * (x**2 + y**2)) * (x + y < 0.84)).astype(np.uint8)[..., None], 3, axis=2)

@@ -34,7 +34,7 @@ class Unpacker:
         self._reformatter = VideoReformatter()
 
     def host_frame(self, frame: av.VideoFrame, time: float, aspect: float = 1.0) -> HostFrame:
-        """Upright, as a player shows it. `aspect` is a pixel's width over its height."""
+        """Returns the frame upright, as a player shows it. `aspect` is a pixel's width over its height."""
         size, interlaced, turn = (frame.width, frame.height), frame.interlaced_frame, frame.rotation % 360
         planes: list[Image]
         if frame.format.is_rgb or frame.format.has_palette:
@@ -56,12 +56,15 @@ class Unpacker:
 
 
 def one_field(planes: list[Image], flagged: bool = False) -> list[Image]:
-    """Two fields are a moment apart, and comb wherever the scope moves. Cards and exported frames do not flag them."""
+    """Returns one field's rows, if the frame is interlaced.
+
+    Two fields are a moment apart, and comb wherever the scope moves. Cards and exported frames do not flag them.
+    """
     return [plane[::2] for plane in planes] if flagged or _combed(planes[0]) else planes
 
 
 def _combed(plane: Image) -> bool:
-    """Whether a row is further from the next than from the next but one."""
+    """Returns whether a row is further from the next than from the next but one."""
     if len(plane) < 32:
         return False
     first, second, third = (plane[row::32][: len(plane) // 32] for row in range(3))

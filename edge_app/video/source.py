@@ -47,7 +47,7 @@ def open_recording(path: Path, rate: float | None = None, capture: CaptureSettin
 def open_source(
     sources: Sequence[str], rate: float | None, capture: CaptureSettings, stop: Event | None = None
 ) -> Recording:
-    """A recording, in one part or several, or one connection to a live source. Setting `stop` ends the latter."""
+    """Opens a recording, in one part or several, or one connection to a live source. Setting `stop` ends the latter."""
     if len(sources) == 1 and is_live(sources[0]):
         return LiveRecording(Camera(sources[0], capture), capture.rate, stop or Event())
     if any(map(is_live, sources)):

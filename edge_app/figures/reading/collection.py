@@ -37,13 +37,13 @@ class Figure:
 
 
 def figure_id(name: str) -> str:
-    """The file's name without its extension. Ids have dots of their own: pone.0012345.g001."""
+    """Returns the file's name without its extension. Ids have dots of their own: pone.0012345.g001."""
     path = PureWindowsPath(name)  # which parts a path at either slash
     return one_line(path.stem if path.suffix.lower() in SUFFIXES else path.name)
 
 
 def one_line(text: str) -> str:
-    """Fit for a line of a run file, and for XML."""
+    """Returns the text without line breaks and control characters, which neither a run file nor XML can hold."""
     return " ".join(re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", unicodedata.normalize("NFC", text)).split())
 
 
@@ -55,7 +55,7 @@ def in_split(rows: list[Row], split: str | None, table: Path) -> list[Row]:
 
 
 def for_training(rows: list[Row]) -> list[Row]:
-    """All of a table without splits."""
+    """Returns the rows of the training split, or all rows of a table without splits."""
     return [row for row in rows if row.cells.get("split", "").lower() in ("", "train")]
 
 
@@ -107,7 +107,7 @@ class Collection:
             raise InputError(f"{self.sources[0]} holds no figure that can be read. Give JPEG, PNG, TIFF or GIF files.")
 
     def with_distinct_ids(self) -> Generator[tuple[Figure, Image], None, None]:
-        """As a run file needs them."""
+        """Yields the figures, and skips any whose id is taken, because a run file needs distinct ones."""
         names: dict[str, str] = {}
         for figure, image in self:
             if figure.id in names:
@@ -198,11 +198,11 @@ def _description(row: Row, with_credit: bool = True) -> Description:
 
 
 def _endings(path: Path) -> list[tuple[str, ...]]:
-    """From the whole path down to the id alone."""
+    """Returns every ending of a path, from the whole path down to the id alone."""
     parts = (*map(one_line, Path(os.path.normpath(path.absolute())).parent.parts), figure_id(path.name))
     return [parts[start:] for start in range(len(parts))]
 
 
 def _key(path: Path) -> str:
-    """The same for a figure's copies, and for the name by which its article calls it."""
+    """Returns a key that is the same for a figure's copies, and for the name by which its article calls it."""
     return os.path.normpath(path.parent / figure_id(path.name).lower())

@@ -23,7 +23,7 @@ warnings.filterwarnings("ignore", module="PIL")  # about metadata, which does no
 
 
 def read_figure(path: Path) -> Image:
-    """Upright, and on white paper. Of several frames or pages, the first."""
+    """Returns a figure as RGB, upright, and on white paper. Of several frames or pages, the first."""
     try:
         with PIL.Image.open(path, formats=FORMATS) as opened:
             if opened.width * opened.height > MOST_PIXELS:  # only the header has been read
@@ -47,7 +47,10 @@ def read_figure(path: Path) -> Image:
 
 
 def _eight_bit(grey: PIL.Image.Image) -> PIL.Image.Image:
-    """Pillow would clip. Scanners fill 10, 12 or 14 of the 16 bits, and floats run from 0 to 1, or a little over."""
+    """Scales grey levels to eight bits, where Pillow would clip.
+
+    Scanners fill 10, 12 or 14 of the 16 bits, and floats run from 0 to 1, or a little over.
+    """
     values = np.nan_to_num(np.asarray(grey, np.float32)).clip(0)
     clear = values == grey.info.get("transparency", -1)
     brightest = float(values.max(initial=0, where=~clear))
@@ -66,11 +69,11 @@ def png_of(image: Image) -> bytes:
 
 
 def shrunk(image: Image, long_side: int) -> Image:
-    """Never enlarged."""
+    """Returns the image with a long side of at most `long_side`. It is never enlarged."""
     size = [max(round(side * min(long_side / max(image.shape[:2]), 1)), 1) for side in image.shape[1::-1]]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def thumbnail_of(image: Image) -> bytes:
-    """A JPEG for a page."""
+    """Returns a JPEG for a page."""
     return encode_image(shrunk(image, 300), quality=75)

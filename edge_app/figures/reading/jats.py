@@ -52,7 +52,7 @@ def read_xml(path: Path) -> Element:
 
 
 def read_articles(path: Path) -> list[Article]:
-    """None, if it is some other XML."""
+    """Returns the articles in a JATS file, and none if it is some other XML."""
     try:
         return [_article(article) for article in read_xml(path).iter("article")]
     except RecursionError as error:
@@ -67,7 +67,10 @@ def _article(article: Element) -> Article:
 
 
 def _figures(line: list[Element], source: str) -> Iterator[Graphic]:
-    """Those in the last of `line`, which leads down from the article. A short report's picture may be in no fig."""
+    """Yields the figures under the last element of `line`, which leads down from the article.
+
+    A short report's picture may be in no fig.
+    """
     for part in line[-1]:
         graphics = [part] if part.tag == "graphic" else []
         if part.tag == "alternatives":
@@ -115,7 +118,7 @@ def _citation(article: Element) -> str:
 
 
 def _terms(holder: Element) -> str:
-    """All of them: a figure may have permissions for each panel."""
+    """Returns all of an element's terms of use, since a figure may have permissions for each panel."""
     places = [holder, *(place for path in FRONTS for place in holder.findall(path))]
     # The oldest DTDs have no permissions element.
     parts = [part for place in places for part in place.findall("permissions") or [place]]
@@ -123,7 +126,7 @@ def _terms(holder: Element) -> str:
 
 
 def _permitted(part: Element) -> str:
-    """Each licence's address if it gives one, else its words. Without a licence, the copyright."""
+    """Returns each licence's address if it gives one, else its words. Without a licence, the copyright."""
 
     def named(licence: Element) -> str:
         links = [link.get(HREF, "") for link in licence.iter() if link.get(HREF)]

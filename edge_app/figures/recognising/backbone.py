@@ -20,7 +20,7 @@ MEAN, SPREAD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 
 
 
 def _reduced(image: Image) -> Image:
-    """What the backbone sees. Large images pass through the size of the ones that the heads learnt from."""
+    """Returns what the backbone sees. Large images pass through the size of the ones that the heads learnt from."""
     small = PIL.Image.fromarray(image)
     small.thumbnail((SIDE, SIDE), PIL.Image.Resampling.LANCZOS)
     return np.asarray(small.resize((SIDE, SIDE), PIL.Image.Resampling.BICUBIC))
@@ -50,11 +50,11 @@ class Backbone:
         return head
 
     def describe(self, images: Iterable[Image]) -> np.ndarray:
-        """A row for each image."""
+        """Returns a row for each image."""
         return np.stack([features for _, features in self.described(enumerate(images))])
 
     def described(self, pictures: Iterable[tuple[T, Image]]) -> Iterator[tuple[T, np.ndarray]]:
-        """Each item with its image's features. A batch holds only reduced images, however large they were."""
+        """Returns each item with its image's features. A batch holds only reduced images, however large they were."""
         waiting = ((item, _reduced(image)) for item, image in pictures)
         while batch := list(islice(waiting, BATCH)):
             items, images = zip(*batch, strict=True)

@@ -42,7 +42,7 @@ class Recogniser:
             yield figure.id, [CODES[place] for place in np.flatnonzero(chances >= min(LIKELY, chances.max()))]
 
     def panels(self, figure: Figure, image: Image) -> tuple[Split, np.ndarray]:
-        """With a row for each panel: the chance of each class."""
+        """Returns a figure's split, and for each panel the chance of each class."""
         found = split(image, self._cuts)
         features = self._backbone.describe(image[panel.slices()] for panel in found.panels)
         return found, self._chances(features, figure.caption)

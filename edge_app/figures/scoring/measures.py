@@ -18,7 +18,10 @@ def accuracy(run: dict[str, str], truth: dict[str, str]) -> Figures:
 
 
 def separation(run: dict[str, list[Box]], truth: dict[str, list[Box]], image_of: Callable[[str], Image]) -> Figures:
-    """The official score would give tiny boxes full marks, so F1 stands beside it."""
+    """Scores the panels that were found.
+
+    The official score would give tiny boxes full marks, so F1 stands beside it.
+    """
     scores, hits, boxes = [], 0, 0
     for id, true in truth.items():
         found, image = run.get(id, []), image_of(id)
@@ -36,7 +39,7 @@ def _matches(true: list[Box], found: list[Box], fits: Callable[[Box, Box], bool]
 
 
 def multi_label(run: dict[str, set[str]], truth: dict[str, set[str]]) -> Figures:
-    """A class that neither side uses has no F-measure, and is left out of the mean."""
+    """Scores sets of classes. A class that neither side uses has no F-measure, and is left out of the mean."""
     found, true = (np.array([[code in side.get(id, ()) for code in CODES] for id in truth]) for side in (run, truth))
     used = found.sum(0) + true.sum(0)
     return {

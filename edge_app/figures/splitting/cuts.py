@@ -22,7 +22,7 @@ class Cut(NamedTuple):
 
 
 class _Places(NamedTuple):
-    """Each runs from its start up to its end. A seam has no width."""
+    """The places where a part could be cut. Each runs from its start up to its end, and a seam has no width."""
 
     columns: np.ndarray
     starts: np.ndarray
@@ -83,13 +83,13 @@ def _places(columns: np.ndarray) -> _Places:
 
 
 def _runs(plain: np.ndarray, grey: np.ndarray) -> set[tuple[int, int]]:
-    """Of plain columns in one shade."""
+    """Returns the start and end of each run of plain columns in one shade."""
     bounds = [0, *(np.flatnonzero(np.diff(plain) | (np.abs(np.diff(grey)) > 0.12)) + 1).tolist(), len(plain)]
     return {(start, end) for start, end in pairwise(bounds) if plain[start]}
 
 
 def _surroundings(sheet: Sheet, box: Box, places: _Places) -> list[np.ndarray]:
-    """What lies in each place, ever further to its sides, and on the same line through the whole figure."""
+    """Returns what lies in each place, ever further to its sides, and on the same line through the whole figure."""
     columns, starts, ends, kinds = places
     length, reach = len(columns), max(len(columns) // 10, 8)
     inside = starts, np.maximum(ends, starts + 1)
@@ -114,7 +114,10 @@ def _means(columns: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndar
 
 
 def _proportions(sheet: Sheet, box: Box, places: _Places, others: _Places) -> list[np.ndarray]:
-    """Panels are of a like size and a usual shape, and the gutters between them are the widest."""
+    """Returns the sizes that each cut would leave.
+
+    Panels are of a like size and a usual shape, and the gutters between them are the widest.
+    """
     columns, starts, ends, _ = places
     length, widths, ones = len(columns), places.gutters, np.ones(len(starts))
     middle, side = (starts + ends) / 2 / length, sheet.whole.area**0.5
@@ -145,7 +148,10 @@ def _proportions(sheet: Sheet, box: Box, places: _Places, others: _Places) -> li
 
 
 def _likeness(grey: np.ndarray, places: _Places) -> list[np.ndarray]:
-    """Panels often repeat one design, while an axis's label looks like nothing beside it."""
+    """Returns how alike the two sides of each place are.
+
+    Panels often repeat one design, while an axis's label looks like nothing beside it.
+    """
     count, length = SKETCH[0], grey.shape[1]
     starts, ends = ((edges * count / length).round().astype(int).clip(1, count - 1) for edges in places[1:3])
     shade = cv2.resize(grey, SKETCH, interpolation=cv2.INTER_AREA).astype(np.float32)

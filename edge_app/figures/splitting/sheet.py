@@ -28,12 +28,12 @@ class Sheet:
         return Sheet(cv2.transpose(self.image))
 
     def columns(self, box: Box) -> np.ndarray:
-        """A row of measures for each column of `box`."""
+        """Returns a row of measures for each column of `box`."""
         means = cv2.reduce(self._marks[box.slices()], 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[0]
         return np.column_stack([means / 255, np.minimum(self.grey[box.slices()][::2].std(0, np.float32) / 64, 1)])
 
     def without_margins(self, box: Box) -> Box:
-        """Without its margins of white paper."""
+        """Returns the box without its margins of white paper."""
         x, y, width, height = cv2.boundingRect((self.grey[box.slices()] < PAPER - 12).view(np.uint8))
         return Box.from_size(box.x0 + x, box.y0 + y, width, height) if width else box
 

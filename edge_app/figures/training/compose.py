@@ -27,7 +27,7 @@ class Compound(NamedTuple):
 
 
 def compose(pictures: Sequence[Sequence[Image]], rng: Generator) -> Compound:
-    """`pictures` are grouped by class, because most figures keep to one."""
+    """Returns a made-up compound figure. `pictures` are grouped by class, because most figures keep to one."""
     group = _any_of(pictures, rng)
     mixed, repeated = rng.random() < 0.3, rng.random() < 0.3
     first = _any_of(group, rng)
@@ -58,7 +58,7 @@ def compose(pictures: Sequence[Sequence[Image]], rng: Generator) -> Compound:
 
 
 def printed(figure: Compound, rng: Generator) -> Compound:
-    """As another journal would have it: at another size, perhaps with a frame, and compressed."""
+    """Returns the figure as another journal would have it: at another size, perhaps with a frame, and compressed."""
     image, panels = figure
     whole = Box(0, 0, image.shape[1], image.shape[0])
     size = np.maximum(rng.uniform(300, 800) / whole.long_side * rng.uniform(0.88, 1.12, 2) * whole[2:], 8).astype(int)
@@ -93,7 +93,7 @@ def _layout(aspect: float, rng: Generator) -> list[Box]:
 
 
 def _fitted(picture: Image, width: int, height: int, rng: Generator) -> Image:
-    """A photograph is cropped towards the panel's shape, and a drawing only stretched."""
+    """Fits a picture to a panel. A photograph is cropped towards the panel's shape, and a drawing only stretched."""
     rows, columns = picture.shape[:2]
     if (picture.min(2) > 230).mean() < 0.5:
         zoom, squeeze = rng.uniform(0.8, 1) if rng.random() < 0.5 else 1, (width / height * rows / columns) ** 0.6

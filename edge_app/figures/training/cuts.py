@@ -19,7 +19,7 @@ BATCH, EPOCHS = 512, 10
 
 
 def cut_examples(figure: Compound, rng: Generator) -> Iterator[tuple[np.ndarray, float, float]]:
-    """Each possible cut's evidence, how right it is, and its weight, along one right way through the figure."""
+    """Returns each possible cut's evidence, how right it is, and its weight, along one right way through the figure."""
     sheet, whole = Sheet(figure.image), Box(0, 0, figure.image.shape[1], figure.image.shape[0])
     placed = [panel.carried(whole, sheet.whole) for panel in figure.panels]
     waiting = [(sheet.whole, {panel: drawn for panel in placed if (drawn := trimmed(sheet.image, panel)).area})]
@@ -42,7 +42,7 @@ def cut_examples(figure: Compound, rng: Generator) -> Iterator[tuple[np.ndarray,
 
 
 def _judged(cut: Cut, panels: dict[Box, Box]) -> tuple[list[list[Box]], float, float]:
-    """The panels on each side, the most that any loses of its drawing, and how far the cut runs into any."""
+    """Returns the panels on each side, the most that any loses of its drawing, and how far the cut runs into any."""
     axis, at = cut.axis, cut.at
     sides = [[p for p, drawn in panels.items() if (drawn.centre[axis] > at) == after] for after in (False, True)]
 

@@ -22,7 +22,10 @@ def fit_modality(features: np.ndarray, codes: np.ndarray, weights: np.ndarray) -
 
 
 def fit_compound(features: np.ndarray, evidence: np.ndarray, compound: np.ndarray, judged: np.ndarray) -> Head:
-    """The splitter's evidence comes in at a second step, because it would drown among the features."""
+    """Fits the head that tells compound figures.
+
+    The splitter's evidence comes in at a second step, because it would drown among the features.
+    """
     layer, left_out = _ridge(features, compound[:, None], np.where(judged, 1, 0.3))
     mix = LogisticRegression(C=10).fit(np.hstack([left_out, evidence]), compound, np.where(judged, 1, 0.02))
     look, rest = mix.coef_[0, 0], mix.coef_[:, 1:].T
@@ -30,7 +33,7 @@ def fit_compound(features: np.ndarray, evidence: np.ndarray, compound: np.ndarra
 
 
 def _ridge(features: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The layer, and what it would give each example if that one had been left out."""
+    """Returns the layer, and what it would give each example if that one had been left out."""
     mean, spread = features.mean(0), features.std(0) + 1e-3
     # With a scorer, it keeps the predictions and not their errors.
     ridge = RidgeCV([PENALTY * len(mean)], scoring="neg_mean_squared_error", store_cv_results=True)

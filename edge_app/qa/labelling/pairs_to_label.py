@@ -75,7 +75,10 @@ def _within(name: str, procedure: RecordedProcedure, rng: random.Random) -> list
 
 
 def _across(procedures: dict[str, RecordedProcedure], wanted: int, rng: random.Random) -> list[PairRow]:
-    """Two patients never share a polyp, so these need no rater. Each pair of procedures gives one in turn."""
+    """Returns pairs across procedures, which need no rater, since two patients never share a polyp.
+
+    Each pair of procedures gives one in turn.
+    """
     sources = [
         (first, second)
         for first, second in combinations((name for name, one in procedures.items() if one.sightings), 2)

@@ -105,7 +105,10 @@ def _boxes(folder: Path, name: str, frames: list[Path], problems: list[str]) -> 
 
 
 def _pairs(found: list[Visit]) -> list[tuple[Visit, Visit]]:
-    """Different polyps come from one procedure wherever they can. Others only fill up to as many as the same pairs."""
+    """Chooses the pairs.
+
+    Different polyps come from one procedure wherever they can. Others only fill up to as many as the same pairs.
+    """
     rng, same, different = random.Random(0), list[tuple[Visit, Visit]](), list[tuple[Visit, Visit]]()
     for _, procedure in groupby(found, lambda visit: visit.procedure):
         by_polyps: dict[frozenset[int], list[tuple[Visit, Visit]]] = {}

@@ -58,7 +58,7 @@ def from_record(path: Path) -> RecordedProcedure:
 
 
 def _staff_said(record: Record, gallery: Gallery) -> dict[tuple[int, int], bool]:
-    """By `same` and `reject`, where that still stands."""
+    """Returns the pairs that staff have labelled by pressing `same` or `reject`, where that press still stands."""
     last_match = {event.sighting: event for event in record.events if isinstance(event, Matched)}
     said = {}
     for id, sighting in gallery.sightings.items():

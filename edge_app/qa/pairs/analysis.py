@@ -49,7 +49,9 @@ class Analysis:
         }
 
     def bands(self, embedded: Embedded) -> dict[str, Any]:
-        """By the pair's poorer segment: the one with fewer views, or the smaller polyp."""
+        """Returns the figures in bands, by the pair's poorer segment: the one with fewer views, or
+        the smaller polyp.
+        """
         both = [[embedded.segments.get(name) for name in (pair.a, pair.b)] for pair in self._pairs]
         views = np.array([min(len(a.features), len(b.features)) if a and b else np.nan for a, b in both])
         sizes = np.array([min(a.size, b.size) if a and b else np.nan for a, b in both])
@@ -73,7 +75,7 @@ class Analysis:
         }
 
     def agreement(self) -> dict[str, Any]:
-        """For the model, anything but "same" counts as different."""
+        """Returns the kappa between each two judges. For the model, anything but "same" counts as different."""
         model = np.where(self.scored, self._scores.decisions == "same", np.nan)
         second = np.array([pair.label_2 for pair in self._pairs], float)
         judges = {"model_and_rater_1": (model, self.labels)}
@@ -85,7 +87,9 @@ class Analysis:
         }
 
     def compared_with(self, other: Scores) -> dict[str, Figure]:
-        """On the pairs that both have scored, and with the same resamples for both."""
+        """Compares the AUC with another method's, on the pairs that both have scored, and with the same resamples for
+        both.
+        """
         both = self.scored & np.isfinite(other.distances)
         ours, theirs = (
             Ranking(np.where(both, -scores.scores, np.nan), self.labels) for scores in (self._scores, other)

@@ -88,7 +88,9 @@ class PairCheck:
 
 
 def ablations(pairs: list[Pair], embedded: Embedded, whole: Analysis) -> dict[str, dict[str, Any]]:
-    """What the whole evidence gains over the embedding alone, and what that gains over other ways to fuse views."""
+    """Returns what the whole evidence gains over the embedding alone, and what that gains over other ways to fuse
+    views.
+    """
     fused = score_by(early_fusion, pairs, embedded)
     early = Analysis(pairs, fused)
     others = {name: early.compared_with(score_by(method, pairs, embedded)) for name, method in ABLATIONS.items()}

@@ -29,7 +29,10 @@ def device_criteria(result: dict[str, Any], analysis: Analysis, limits: DeviceLi
 
 
 def _resampled(figure: Figure, analysis: Analysis, pairs: int) -> Figure:
-    """With very few pairs every resample is much the same, and the interval says nothing."""
+    """Returns the figure, without its interval if the set is tiny.
+
+    With very few pairs every resample is much the same, and the interval says nothing.
+    """
     enough = analysis.bootstrap.units >= FEWEST_PROCEDURES and pairs >= FEWEST_PAIRS
     return figure if enough else Figure(value=figure["value"], low=None, high=None)
 

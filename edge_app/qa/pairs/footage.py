@@ -26,7 +26,10 @@ class NeededFrame(NamedTuple):
 
 
 def footage(pair_set: PairSet) -> Generator[NeededFrame | list[Source], None, None]:
-    """Looks, and after each file's last one the list of its sources. What is wrong joins the set's problems."""
+    """Yields the frames that are needed, and after each file's last one the list of its sources.
+
+    What is wrong joins the set's problems.
+    """
     by_file: defaultdict[Path, list[Source]] = defaultdict(list)
     for source in pair_set.sources:
         by_file[source.path].append(source)

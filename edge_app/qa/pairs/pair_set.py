@@ -105,7 +105,9 @@ def _name(cells: dict[str, str], side: str) -> str:
 
 
 def _definitions(pairs: Path) -> dict[str, list[tuple[Path, Row]]]:
-    """From another sheet of the workbook, or else from segments.csv or segments.xlsx beside the file."""
+    """Returns the rows that define each segment, from another sheet of the workbook, or else from segments.csv or
+    segments.xlsx beside the file.
+    """
     own = [pairs] if pairs.suffix.lower() in (".xlsx", ".xlsm") else []
     defined = defaultdict(list)
     for table in [*own, *filter(Path.exists, map(pairs.with_name, ("segments.csv", "segments.xlsx")))]:

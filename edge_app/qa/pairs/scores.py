@@ -67,7 +67,10 @@ def evidence_for(pairs: list[Pair], embedded: Embedded, bundle: Bundle, fp32: bo
 
 
 def decided(evidence: list[Evidence | None], manifest: Manifest) -> Scores:
-    """A pair has no history: the two segments may lie any time apart."""
+    """Returns each pair's distance, decision and score.
+
+    A pair has no history: the two segments may lie any time apart.
+    """
     verdicts = [found and judge(found, History(), manifest) for found in evidence]
     return Scores(
         np.array([found.distance if found else np.nan for found in evidence]).round(6),
@@ -81,7 +84,7 @@ def score(pairs: list[Pair], embedded: Embedded, bundle: Bundle, fp32: bool = Fa
 
 
 def score_by(method: Method, pairs: list[Pair], embedded: Embedded) -> Scores:
-    """Another method has no thresholds, so it only ranks the pairs."""
+    """Scores the pairs by a method's cosine. Another method has no thresholds, so it only ranks the pairs."""
     both = ((embedded.segments.get(pair.a), embedded.segments.get(pair.b)) for pair in pairs)
     cosines = np.array([method(a, b) if a and b else np.nan for a, b in both], float).round(6)
     return Scores(1 - cosines, np.full(len(pairs), "undecided"), cosines)
@@ -99,7 +102,7 @@ def write_scores(path: Path, pairs: list[Pair], scores: Scores) -> None:
 
 
 def earlier_scores(result: Path, pairs: list[Pair]) -> Scores:
-    """From an earlier result's folder or any file in it, in the order of `pairs`."""
+    """Reads the scores from an earlier result's folder or any file in it, in the order of `pairs`."""
     path = result if result.suffix.lower() == ".csv" else (result.parent if result.is_file() else result) / "scores.csv"
     rows = read_table(path, COLUMNS[:-1])  # results from before there was a score are ranked by their distance
     known = {frozenset((row.cells["segment_a"], row.cells["segment_b"])): row for row in rows}

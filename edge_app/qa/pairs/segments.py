@@ -22,7 +22,7 @@ class Position(NamedTuple):
     frames: int
 
     def beyond(self, frame: int, time: float, rate: float) -> float:
-        """By how many frames that frame lies after this position."""
+        """Returns by how many frames that frame lies after this position."""
         return frame - self.frames if self.seconds is None else (time - self.seconds) * rate - self.frames
 
 
@@ -44,7 +44,7 @@ class Stretch(NamedTuple):
 
 
 def given_view(segment: str, place: str, table: Path, cells: dict[str, str]) -> GivenView:
-    """Like the rest here, it raises ValueError with what is wrong."""
+    """Reads one row of a table of views. Like the other readers here, it raises ValueError with what is wrong."""
     try:
         box = Box(*(number(cells[corner]) for corner in CORNERS))
         frame = number(cells["frame"]) if cells.get("frame") else None
@@ -59,7 +59,10 @@ def given_view(segment: str, place: str, table: Path, cells: dict[str, str]) -> 
 
 
 def _size(cell: str) -> float | None:
-    """A site's own column of that name may hold millimetres, which are not used."""
+    """Reads a view's size as a share of the picture.
+
+    A site's own column of that name may hold millimetres, which are not used.
+    """
     if cell == "unknown":
         return math.nan
     return number(cell) if re.fullmatch(r"[01][.,]\d+", cell) else None
@@ -74,7 +77,10 @@ def stretch(segment: str, place: str, table: Path, video: str, start: str, end: 
 
 
 def located(table: Path, name: str) -> Path:
-    """Its extension may be left out, and macOS may have stored its accents differently."""
+    """Finds the file that a table names.
+
+    Its extension may be left out, and macOS may have stored its accents differently.
+    """
     path, decomposed = beside(table, name), beside(table, unicodedata.normalize("NFD", name))
     if name and (exact := next(filter(Path.exists, (path, decomposed)), None)):
         return exact

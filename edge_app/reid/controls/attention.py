@@ -31,12 +31,12 @@ class Attention:
                 self._last_known, self._known_at = best.id, best.end
 
     def forget(self) -> None:
-        """At a pause, a doubt or the end, nothing stays highlighted."""
+        """Takes the highlight away, as at a pause, a doubt or the end."""
         self._noticed = None
         self._known_at = self._chosen_at = self._held_at = -math.inf
 
     def highlighted(self, time: float) -> int | None:
-        """The chosen polyp's first sighting, else the sighting in view, else the one that was lost just now."""
+        """Returns the chosen polyp's first sighting, else the sighting in view, else the one that was lost just now."""
         if polyp := self.chosen(time):
             return self._gallery.firsts[polyp].id
         if recent := self.recent(time):
@@ -44,15 +44,15 @@ class Attention:
         return self._last_known if time - self._known_at <= LOST_SECONDS else None
 
     def recent(self, time: float) -> Tracklet | None:
-        """The tracklet in view, or only just gone. It may have been too brief for the gallery."""
+        """Returns the tracklet in view, or only just gone. It may have been too brief for the gallery."""
         return self._noticed if self._noticed and time - self._noticed.end <= LATE_SECONDS else None
 
     def chosen(self, time: float) -> int | None:
-        """The polyp that `choose_next` has stopped at."""
+        """Returns the polyp that `choose_next` has stopped at."""
         return self._current(self._chosen, time - self._chosen_at <= CHOSEN_SECONDS)
 
     def choose_next(self, time: float) -> int | None:
-        """Marked polyps first, then the rest, then none."""
+        """Moves the choice on, and returns it: through the marked polyps first, then the rest, and then to none."""
         polyps, now = self._gallery.marked_first(), self.chosen(time)
         following = polyps[polyps.index(now) + 1 :] if now in polyps else polyps
         self._chosen, self._chosen_at = following[0] if following else 0, time
@@ -65,7 +65,10 @@ class Attention:
         return self._current(self._held, time - self._held_at <= LOST_SECONDS)
 
     def acted_on(self, sighting: Sighting, time: float) -> None:
-        """A choice is used up by one press. The highlight stays, unless another polyp is in view."""
+        """Notes that a press has acted on the sighting.
+
+        A choice is used up by one press. The highlight stays, unless another polyp is in view.
+        """
         if not self._gallery.in_doubt(sighting):  # or the next press could reach across the absence unawares
             self._last_known, self._known_at = sighting.id, time
         self._chosen_at = self._held_at = -math.inf

@@ -122,7 +122,9 @@ class Controls:
         return self._acted(command, said, moves, before, time, changes)
 
     def _said_to_be_one(self, command: Command, time: float) -> tuple[Sighting, Sighting] | None:
-        """None where a chosen polyp now waits for a second to be chosen."""
+        """Returns the two sightings that a `same` joins, or None if a chosen polyp now waits for a
+        second to be chosen.
+        """
         attention, numbered, known = self.attention, self._targets.numbered, self._targets.known
         if command.polyp is not None:
             other = known(attention.highlighted(time)) if command.other is None else numbered(command.other)

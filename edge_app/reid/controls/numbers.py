@@ -16,7 +16,7 @@ class Numbers:
         self._gallery, self._tracker = gallery, tracker
 
     def give(self, sighting: Sighting, time: float) -> Changes:
-        """A number of its own. What it possibly is stays on offer."""
+        """Gives a sighting a number of its own. The polyp that it possibly is stays on offer."""
         possibly = sighting.possibly
         changes = self._gallery.change(Numbered(time=time, sighting=sighting.id, polyp=self._gallery.last_number + 1))
         if possibly:
@@ -24,7 +24,7 @@ class Numbers:
         return changes
 
     def split(self, sighting: Sighting, time: float) -> Changes:
-        """It gets a new number, and so do the sightings that had the old one only through it."""
+        """Takes a match back. The sighting gets a new number, and so do those that had the old one only through it."""
         resting = [other.match for other in self._gallery.resting_on(sighting) if other.match]
         changes = self._gallery.change(Withdrawn(time=time, sighting=sighting.id, rejected=True))
         changes += self.give(sighting, time)
@@ -32,7 +32,7 @@ class Numbers:
         return changes + self._gallery.change(*(match.model_copy(update=moved) for match in resting))
 
     def split_across(self, since: float, time: float) -> Changes:
-        """Every sighting that lies on the other side of `since` from its polyp's first."""
+        """Splits off every sighting that lies on the other side of `since` from its polyp's first."""
         changes = Changes()
         while crossing := self._crossing(since):
             changes += self.split(crossing, time)
@@ -49,7 +49,7 @@ class Numbers:
             raise RefusedError("One is marked and the other dismissed. Clear one of them first")
 
     def join(self, stays: Sighting, moves: Sighting, time: float) -> Changes:
-        """All that share the number of `moves` take that of `stays`."""
+        """Gives the number of `stays` to every sighting that has the number of `moves`."""
         first, *returns = self._gallery.sightings_of(moves)
         change = {"time": time, "polyp": stays.polyp, "joined": moves.polyp}
         earlier = self._gallery.sightings_of(stays)[0]
@@ -82,7 +82,7 @@ class Numbers:
         return self._gallery.change(*events)
 
     def _may_stand(self, standing: Standing, numbers: dict[int, int | None]) -> bool:
-        """Whether the safety rules hold for it, if the sightings have these `numbers`."""
+        """Returns whether the safety rules hold for it, if the sightings have these `numbers`."""
         if standing.polyp is None:
             return True
         sightings, own = self._gallery.sightings, self._gallery.sightings[standing.sighting]

@@ -25,7 +25,7 @@ class Targets:
         self._tracker, self._collector = tracker, collector
 
     def numbered(self, polyp: int) -> Sighting:
-        """That polyp's first sighting."""
+        """Returns that polyp's first sighting."""
         if polyp not in self._gallery.firsts or self._gallery.handed_over(self._gallery.firsts[polyp]):
             raise RefusedError(f"There is no polyp {polyp}")
         return self._gallery.firsts[polyp]
@@ -47,7 +47,7 @@ class Targets:
         return Target(self.known(id), Changes())
 
     def reminder(self, time: float) -> Target:
-        """A sighting that is only the whole picture."""
+        """Makes a reminder, which is a sighting that has the whole picture and no polyp."""
         if self._gallery.presses.paused:
             raise RefusedError("Paused: no picture is kept")
         self._need_room()

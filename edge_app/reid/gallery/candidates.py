@@ -31,11 +31,18 @@ class CandidateSearch:
         self._allowance = 0
 
     def allow(self, seconds: float) -> None:
-        """For a frame that comes so long after the last. What is not used is not saved up."""
+        """Sets how many alignments a frame may do, if it comes `seconds` after the last.
+
+        What is not used is not saved up.
+        """
         self._allowance = max(round(ALIGNMENTS_A_SECOND * min(seconds, LONGEST_FRAME_SECONDS)), 1)
 
     def candidates(self, subject: Subject) -> list[Candidate] | None:
-        """None while the allowance has not covered all of them: the one that is left may be the right one."""
+        """Returns the candidates with their evidence.
+
+        While the allowance has not covered all of them it returns None, because the one that is left may be the right
+        one.
+        """
         shortlist = self._shortlist(subject)
         remembered = [exemplars(sightings) for sightings in shortlist]
         if not self._prepared([subject.appearance], [appearance for kept in remembered for _, appearance in kept]):
@@ -59,7 +66,9 @@ class CandidateSearch:
         return found
 
     def _shortlist(self, subject: Subject) -> list[list[Sighting]]:
-        """The nearest by cosine, the last to be lost, and the one whose number it has."""
+        """Returns the polyps worth comparing in full: the nearest by cosine, the last to be lost, and the one whose
+        number the subject has.
+        """
         known = self._gallery.sightings
         # Polyps in view together never share a number.
         taken = {known[other].polyp for other in subject.companions if other in known} - {None}

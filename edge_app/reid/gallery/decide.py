@@ -133,7 +133,7 @@ def decide(question: Question, gallery: Gallery, manifest: Manifest) -> Decision
 
 
 def _ranked(candidates: Sequence[Candidate], manifest: Manifest) -> list[Judged]:
-    """Those that are "same" first, and then by score."""
+    """Judges each candidate. Returns those that are "same" first, and then the others by score."""
     last_lost = min((c.history.seconds_lost for c in candidates if c.sighting.polyp), default=math.inf)
     judged = []
     for candidate in candidates:
@@ -175,7 +175,10 @@ def _without_number(question: Question, ranked: list[Judged], gallery: Gallery, 
 
 
 def _with_number(question: Question, ranked: list[Judged], gallery: Gallery, manifest: Manifest) -> Decision:
-    """A polyp never competes with itself: whatever else this sighting proves to be is joined with its polyp."""
+    """Decides for a sighting that has a number.
+
+    A polyp never competes with itself, so whatever else the sighting proves to be is joined with its polyp.
+    """
     own = question.sighting
     others = [judged for judged in ranked if judged.polyp != own.polyp]
     for judged in others:
@@ -193,7 +196,7 @@ def _with_number(question: Question, ranked: list[Judged], gallery: Gallery, man
 
 
 def _rivalled(best: Judged, ranked: list[Judged], gallery: Gallery, manifest: Manifest, strictness: float = 1) -> bool:
-    """Whether another polyp matches about as well, or a companion in view could as well be this one."""
+    """Returns whether another polyp matches about as well, or a companion in view could as well be this one."""
 
     def close(score: float, to: float) -> bool:
         return score > to - strictness * manifest.scores.margin * abs(to)
@@ -210,7 +213,7 @@ def _rivalled(best: Judged, ranked: list[Judged], gallery: Gallery, manifest: Ma
 
 
 def _may_be_itself(best: Judged, rival: Judged, gallery: Gallery, manifest: Manifest) -> bool:
-    """Whether a rival is no rival, but the same polyp with no number, or with a second one."""
+    """Returns whether a rival is no rival, but the same polyp with no number, or with a second one."""
     one, other = best.candidate.sighting, rival.candidate.sighting
     if _kept_apart(one, other, gallery):
         return False
@@ -223,14 +226,17 @@ def _shares_a_wall(judged: Judged, manifest: Manifest) -> bool:
 
 
 def _bar_to_matching(earlier: Sighting, gallery: Gallery) -> str | None:
-    """Such a polyp still competes: if it is the nearest, no other is "same"."""
+    """Returns why a polyp may not be matched, or None if it may.
+
+    A barred polyp still competes: if it is the nearest, no other is "same".
+    """
     if gallery.status(earlier.polyp) == "removed":
         return "it is most like a polyp that has been removed"
     return "the patient may have changed" if gallery.in_doubt(earlier) else None
 
 
 def _kept_apart(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
-    """Whether their polyps must stay two, however alike they are."""
+    """Returns whether their polyps must stay two, however alike they are."""
     ours, theirs = gallery.sightings_of(one), gallery.sightings_of(other)
     together = any(a.seen_with(b) for a in ours for b in theirs)
     split = any(first.rejected or gallery.in_doubt(first) for first in (ours[0], theirs[0]))
@@ -239,7 +245,7 @@ def _kept_apart(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
 
 
 def _staff_acted_on_later(one: Sighting, other: Sighting, gallery: Gallery) -> bool:
-    """A number that staff have used is theirs to give up."""
+    """Returns whether staff have acted on the later of the two numbers. Then only they may give it up."""
     if one.polyp is None or other.polyp is None:
         return False
     return any(map(gallery.settled, gallery.sightings_of(one if one.polyp > other.polyp else other)))

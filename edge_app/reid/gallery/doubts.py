@@ -49,16 +49,16 @@ class Doubts:
 
     @property
     def asking(self) -> bool:
-        """Whether "Same patient?" waits for an answer."""
+        """Returns whether "Same patient?" waits for an answer."""
         return self.latest > self.latest_parted
 
     @property
     def asking_after_return(self) -> bool:
-        """Whether the question is open for an absence that the scope has come back from."""
+        """Returns whether the question is open for an absence that the scope has come back from."""
         return any(cut.since > self.latest_parted for cut in self.cuts())
 
     def awaits_return(self, since: float) -> bool:
-        """Whether the scope has stayed out since that doubt."""
+        """Returns whether the scope has stayed out since that doubt."""
         return since > max(self.returns, default=-math.inf)
 
     def between(self, one: float, other: float) -> bool:
@@ -66,11 +66,11 @@ class Doubts:
 
     @property
     def part_start(self) -> float:
-        """When the latest record starts."""
+        """Returns when the latest record starts."""
         return max((cut.start for cut in self.cuts()), default=0.0)
 
     def part_of(self, start: float) -> int:
-        """Which record a sighting that starts then belongs to, counting from 0."""
+        """Returns which record a sighting that starts then belongs to, counting from 0."""
         return sum(cut.since <= start for cut in self.cuts())
 
     def cuts(self) -> list[Cut]:

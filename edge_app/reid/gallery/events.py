@@ -41,7 +41,7 @@ class Sighted(_OfSighting):
 
     @property
     def picture(self) -> int | None:
-        """The view that stands for it on the screen and in the report."""
+        """Returns the view that stands for it on the screen and in the report."""
         return self.portrait or next(iter(self.views), None)
 
 
@@ -99,7 +99,7 @@ class Doubted(_Event):
 
 
 class Returned(_Event):
-    """After a doubt, the scope has been inside a body again since `start`."""
+    """The scope has been inside a body again since `start`, after a doubt."""
 
     kind: Literal["returned"] = "returned"
     start: float
@@ -126,7 +126,7 @@ class Paused(_Event):
 
 
 class Ended(_Event):
-    """Whatever staff change from here on is an amendment."""
+    """The procedure has ended. Whatever staff change from here on is an amendment."""
 
     kind: Literal["ended"] = "ended"
     by_staff: bool
@@ -161,7 +161,7 @@ class Pressed(_Event):
 
 
 class Undone(_Event):
-    """It follows the events that took the press back."""
+    """A press has been undone. This follows the events that took it back."""
 
     kind: Literal["undone"] = "undone"
     press: Pressed

@@ -16,7 +16,7 @@ RETURNS_KEPT = 8  # beside the first sighting. A polyp that is worked on for min
 
 
 def exemplars(sightings: Sequence[Sighting]) -> list[tuple[Sighting, Appearance]]:
-    """One polyp's first sighting and then its last returns, each with those of its wide views that are kept.
+    """Returns one polyp's first sighting and then its last returns, each with those of its wide views that are kept.
 
     The first sighting keeps all of its own: it is the only one that no match can have got wrong.
     """

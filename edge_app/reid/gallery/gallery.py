@@ -55,7 +55,7 @@ class Sighting:
         return Standing(sighting=self.id, polyp=self.polyp, match=self.match, rejected=self.rejected)
 
     def seen_with(self, other: "Sighting") -> bool:
-        """Whether the two were in view together. Only the one that was recorded later may know."""
+        """Returns whether the two were in view together. Only the one that was recorded later may know."""
         return other.id in self.latest.companions or self.id in other.latest.companions
 
 
@@ -133,17 +133,22 @@ class Gallery:
 
     @property
     def full(self) -> bool:
-        """It takes no more sightings. One that is left out may be any polyp's rival, so nothing is "same" either."""
+        """Returns whether the gallery takes no more sightings.
+
+        One that is left out may be any polyp's rival, so then nothing is "same" either.
+        """
         return self.last_number >= MOST_POLYPS or len(self.sightings) >= MOST_SIGHTINGS
 
     def status(self, polyp: int | None) -> Status:
-        """By the last note on any sighting that has this number now."""
+        """Returns a polyp's status, which goes by the last note on any sighting that has its number now."""
         if self._statuses is None:
             self._statuses = {self.sightings[note.sighting].polyp: AFTER_NOTE[note.note] for note in self.notes}
         return self._statuses.get(polyp, "seen") if polyp else "seen"
 
     def marked_first(self) -> list[int]:
-        """The numbers that staff can act on: this patient's, and the open marks from before an open question."""
+        """Returns the numbers that staff can act on: this patient's, and the open marks from before
+        an open question.
+        """
         listed = (
             polyp
             for polyp, first in sorted(self.firsts.items())
@@ -155,7 +160,7 @@ class Gallery:
         return [polyp for polyp in self.marked_first() if self.status(polyp) == "marked"]
 
     def is_reminder(self, polyp: int) -> bool:
-        """Whether the number stands for a picture alone, in which no polyp was detected."""
+        """Returns whether the number stands for a picture alone, in which no polyp was detected."""
         first = self.firsts[polyp]
         return first.reminder and all(sighting.reminder for sighting in self.sightings_of(first))
 
@@ -178,26 +183,29 @@ class Gallery:
         )
 
     def removals(self) -> dict[int, Noted]:
-        """The removed polyps in the order of their removal, each with the note that says so."""
+        """Returns the removed polyps in the order of their removal, each with the note that says so."""
         last_notes = {self.sightings[note.sighting].polyp: note for note in self.notes}
         in_order = sorted(last_notes.items(), key=lambda noted: self.notes.index(noted[1]))
         return {polyp: note for polyp, note in in_order if polyp and note.note == "removed"}
 
     def settled(self, sighting: Sighting) -> bool:
-        """A person has acted on its number, so only a person may change it."""
+        """Returns whether a person has acted on the sighting's number. Then only a person may change it."""
         joined_by_staff = sighting.match is not None and sighting.match.by_staff
         return sighting.rejected or joined_by_staff or any(note.sighting == sighting.id for note in self.notes)
 
     def in_doubt(self, sighting: Sighting) -> bool:
-        """Whether an absence that nobody has confirmed lies between it and now."""
+        """Returns whether an absence that nobody has confirmed lies between it and now."""
         return sighting.latest.start < self.doubts.latest
 
     def handed_over(self, sighting: Sighting) -> bool:
-        """Whether staff have said that it is an earlier patient's."""
+        """Returns whether staff have said that it is an earlier patient's."""
         return sighting.latest.start < self.doubts.latest_answered
 
     def by_polyp(self) -> dict[int | None, list[Sighting]]:
-        """In order of number, each polyp's sightings in order of time. Undecided ones come under None."""
+        """Returns each polyp's sightings in order of time, with the polyps in order of number.
+
+        Undecided sightings come under None.
+        """
         polyps: defaultdict[int | None, list[Sighting]] = defaultdict(
             list, {polyp: [] for polyp in sorted(self.firsts)}
         )
@@ -207,7 +215,9 @@ class Gallery:
         return dict(polyps)
 
     def nearest(self, embedding: Vector) -> Iterator[list[Sighting]]:
-        """The ended sightings of each polyp, and each undecided one alone, in order of their least cosine distance."""
+        """Returns the ended sightings of each polyp, and each undecided one alone, in order of their least cosine
+        distance.
+        """
         if self._index is None:
             self._index = self._indexed()
         groups, owners, embeddings = self._index
@@ -218,14 +228,19 @@ class Gallery:
                 yield groups[owners[row]]
 
     def sightings_of(self, sighting: Sighting) -> list[Sighting]:
-        """All that share its number, the first first. An undecided sighting is on its own."""
+        """Returns all sightings that share this one's number, starting with the polyp's first.
+
+        An undecided sighting is on its own.
+        """
         if sighting.polyp is None:
             return [sighting]
         first = self.firsts[sighting.polyp]
         return [first, *(other for other in self.sightings.values() if other.polyp == first.polyp and other != first)]
 
     def resting_on(self, sighting: Sighting) -> list[Sighting]:
-        """Those that have its number through it: they were matched with it, or with one that was."""
+        """Returns the sightings that have their number through this one: they were matched with it, or with one that
+        was.
+        """
         matched = [other for other in self.sightings_of(sighting) if other.match]
         found = [sighting]
         for support in found:  # it grows meanwhile

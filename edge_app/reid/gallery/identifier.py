@@ -29,7 +29,7 @@ class Identifier:
         self._waiting: deque[Sighting] = deque()  # ended sightings that are to be asked about again
 
     def identify(self, open_tracklets: list[Tracklet], time: float, seconds: float) -> Changes:
-        """For the tracklets that are in view, on a frame that comes `seconds` after the last."""
+        """Asks the gallery about the tracklets that are in view, on a frame that comes `seconds` after the last."""
         self._search.allow(seconds)
         self._answered = {tracklet.id: self._answered.get(tracklet.id, -math.inf) for tracklet in open_tracklets}
         changes = Changes()

@@ -8,7 +8,7 @@ from edge_app.reid.gallery.gallery import Gallery, Sighting
 
 
 def events_of(decision: Decision, own: Sighting, gallery: Gallery, time: float) -> list[Event]:
-    """None, if the sighting already has that answer."""
+    """Returns the events that carry a decision out. There are none if the sighting already has that answer."""
     if decision.answer == "new":
         return [Numbered(time=time, sighting=own.id, polyp=gallery.last_number + 1)]
     if decision.answer == "same" and decision.candidate:
@@ -22,7 +22,10 @@ def events_of(decision: Decision, own: Sighting, gallery: Gallery, time: float) 
 
 
 def _joined(own: Sighting, candidate: Candidate, reason: str, gallery: Gallery, time: float) -> list[Event]:
-    """Whichever of the two has no number, or the later one, takes the other's. So do all that share its number."""
+    """Returns the events of a join.
+
+    Whichever of the two has no number, or the later one, takes the other's, and so do all that share its number.
+    """
     other = candidate.sighting
     stays, moves = sorted((own, other), key=lambda sighting: (sighting.polyp is None, sighting.polyp or 0))
     change: dict[str, Any] = {"time": time, "polyp": stays.polyp, "joined": moves.polyp}

@@ -13,11 +13,13 @@ SAMPLED = 100  # members, to find how crowded a polyp usually is
 
 class Cohort:
     def __init__(self, embeddings: np.ndarray) -> None:
-        """Of other patients' polyps, one in each row."""
+        """`embeddings` are of other patients' polyps, one in each row."""
         self._embeddings = embeddings
 
     def standing(self, embedding: Vector, cosine: float) -> float:
-        """By how many deviations a match with this cosine stands out from the strangers most like the embedding."""
+        """Returns by how many deviations a match with this cosine stands out from the strangers most like the
+        embedding.
+        """
         nearest = np.sort(self._embeddings @ embedding)[-NEAREST:]
         # Another scope or light puts every polyp far from the cohort, and that must not make its matches easier.
         return (cosine - max(float(nearest.mean()), self._usual)) / max(float(nearest.std()), LEAST_SPREAD)

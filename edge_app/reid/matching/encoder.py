@@ -33,12 +33,15 @@ class Encoder:
         return cache(lambda: self.less_mucosa(unit(ordered()["embedding"][0]), views))
 
     def less_mucosa(self, features: Vector, views: list[View]) -> Vector:
-        """What a polyp shares with the wall beside it is the patient and the scope."""
+        """Takes a share of the plain mucosa off the features.
+
+        What a polyp has in common with the wall beside it is the patient and the scope.
+        """
         return unit(features - self._share * self._mucosa(views))
 
     @property
     def sees_wide(self) -> bool:
-        """A bundle of format 1 has no patch network."""
+        """Returns whether wide views can be made. A bundle of format 1 has no patch network."""
         return self._patches is not None
 
     def wide_view(self, frame: Frame, picture: Picture, box: Box) -> Later[WideView]:
@@ -46,7 +49,7 @@ class Encoder:
         return describe(self._patches, frame, picture, box)
 
     def contrast(self, views: list[View]) -> float:
-        """The distance from the views to the mucosa around them."""
+        """Returns the distance from the views to the mucosa around them."""
         return max(1 - float(unit(np.sum([view.features for view in views], 0)) @ unit(self._mucosa(views))), 0.0)
 
     def _mucosa(self, views: list[View]) -> np.ndarray:

@@ -52,7 +52,10 @@ def align(a: WideView, b: WideView) -> Alignment:
 
 
 def _support(a: WideView, b: WideView, likeness: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Ribbed or featureless walls fit each other in many ways, so patches count only as far as they fit one spot."""
+    """Sums the likeness of the patches that fit.
+
+    Ribbed or featureless walls fit each other in many ways, so patches count only as far as they fit one spot.
+    """
 
     def best_elsewhere(rows: np.ndarray, places: np.ndarray, partners: np.ndarray) -> np.ndarray:
         across, down = (abs(axis[partners, None] - axis) > NEARBY for axis in places.T)
@@ -66,7 +69,7 @@ def _support(a: WideView, b: WideView, likeness: np.ndarray, ours: np.ndarray, t
 
 
 def _plausible(mapping: np.ndarray) -> bool:
-    """Whether a moving scope could do this to a wall. It cannot mirror it."""
+    """Returns whether a moving scope could do this to a wall. It cannot mirror it."""
     if not np.isfinite(mapping).all() or not MOST_ZOOM**-2 < np.linalg.det(mapping[:, :2]) < MOST_ZOOM**2:
         return False
     return bool(np.linalg.cond(mapping[:, :2]) < MOST_SLANT)

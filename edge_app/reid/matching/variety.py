@@ -4,9 +4,10 @@ import numpy as np
 
 
 def most_varied(vectors: np.ndarray, most: int) -> list[int]:
-    """The indices of up to `most` rows, in order. Give the rows of length 1, and the one most worth keeping first.
+    """Returns the indices of up to `most` rows, in order.
 
-    Of the two that are most alike, the later goes, until few enough are left.
+    Give the rows of length 1, and the one most worth keeping first. Of the two that are most alike, the later goes,
+    until few enough are left.
     """
     kept = list(range(len(vectors)))
     likeness = np.where(np.tri(len(vectors), k=-1, dtype=bool), vectors @ vectors.T, -np.inf)

@@ -26,7 +26,10 @@ class WideView(BaseModel):
 
     @classmethod
     def of(cls, polyp: Box, tissue: np.ndarray, descriptors: np.ndarray) -> "WideView":
-        """`tissue` is a mask of rows x columns, and `descriptors` has a vector for each of its places."""
+        """Packs the patch network's output.
+
+        `tissue` is a mask of rows x columns, and `descriptors` has a vector for each of its places.
+        """
         kept = descriptors[tissue]
         steps = np.rint(LEVELS * kept / (np.linalg.norm(kept, axis=1, keepdims=True) + 1e-9)).clip(-127, 127)
         patches = np.argwhere(tissue)[:, ::-1]
@@ -37,16 +40,16 @@ class WideView(BaseModel):
 
     @property
     def places(self) -> np.ndarray:
-        """The patches' centres."""
+        """Returns the patches' centres."""
         return np.frombuffer(self.patches, np.uint8).reshape(-1, 2) + np.float32(0.5)
 
     @property
     def descriptors(self) -> np.ndarray:
-        """Each of length 1."""
+        """Returns the patches' descriptors, each of length 1."""
         return np.frombuffer(self.described, np.int8).reshape(len(self), -1) / np.float32(LEVELS)
 
     def only(self, kept: np.ndarray) -> "WideView":
-        """With those patches alone for which `kept` is true."""
+        """Returns a copy with those patches alone for which `kept` is true."""
         patches, described = (
             np.frombuffer(part, np.uint8).reshape(len(self), -1)[kept].tobytes()
             for part in (self.patches, self.described)
@@ -55,7 +58,10 @@ class WideView(BaseModel):
 
 
 def wide_region(picture: Picture, polyp: Box) -> Box:
-    """A square on the monitor. It is moved off centre where that takes in more of the picture."""
+    """Returns the region of a polyp's wide view, which is square on the monitor.
+
+    It is moved off centre where that takes in more of the picture.
+    """
     whole = picture.box
     short = min(whole.width * picture.aspect, whole.height)
     height = min(max(picture.square(polyp, CONTEXT).height, NARROWEST * short), WIDEST * short)

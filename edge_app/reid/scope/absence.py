@@ -13,7 +13,7 @@ class Absence:
 
     @property
     def doubts(self) -> int:
-        """How many times over the patient may have changed."""
+        """Returns how many times over the patient may have changed."""
         return int(self.seconds // DOUBT_SECONDS)
 
     def update(self, time: float, inside: bool, mucosa: bool) -> None:

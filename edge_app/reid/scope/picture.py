@@ -37,7 +37,9 @@ class Picture:
 
 
 def _coloured(thumbnail: Image) -> Image:
-    """A mask of what could be lit tissue: not dark, not grey, not an inset's green or blue, not a panel's colour."""
+    """Returns a mask of what could be lit tissue: not dark, not grey, not an inset's green or blue, not a panel's
+    colour.
+    """
     red, green, blue = cv2.split(thumbnail)
     cold = cv2.max(green, blue)
     brightest = cv2.max(red, cold)
@@ -49,14 +51,17 @@ def _coloured(thumbnail: Image) -> Image:
 
 
 def _panel_colours(thumbnail: Image) -> list[Image]:
-    """Panels are drawn in one exact colour and reach the screen's edge. Tissue never keeps one for so long."""
+    """Returns the colours of the screen's panels.
+
+    Panels are drawn in one exact colour and reach the screen's edge. Tissue never keeps one for so long.
+    """
     edge = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]]).astype(np.int32)
     _, first, counts = np.unique(edge @ [1 << 16, 1 << 8, 1], return_index=True, return_counts=True)
     return [colour for colour in edge[first[counts > len(edge) / 12]] if colour.max() > DARK]  # black is out already
 
 
 def outline(mask: Image) -> Image | None:
-    """The largest patch, filled out: a scope's picture is convex, whatever lumen and glare take out of it."""
+    """Returns the largest patch, filled out: a scope's picture is convex, whatever lumen and glare take out of it."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = max(contours, key=cv2.contourArea, default=None)
     if largest is None or cv2.contourArea(largest) < LEAST_AREA * mask.size:
@@ -65,10 +70,10 @@ def outline(mask: Image) -> Image | None:
 
 
 def picture_of_still(frame: Frame) -> Picture:
-    """For an image on its own, which someone chose as a scope picture: all of it, if no part stands out.
+    """Finds the scope picture in an image on its own.
 
-    Colours are enough to frame such an image for the networks, at a fraction of the tissue network's time. Nothing is
-    ever stored by this mask.
+    If no part stands out it is the whole image, since someone chose that as a scope picture. Colours are enough to
+    frame it for the networks, at a fraction of the tissue network's time. Nothing is ever stored by this mask.
     """
     found = outline(_coloured(frame.thumbnail()))
     if found is None:

@@ -17,13 +17,16 @@ NEARBY = 9  # points of the coarse copy, which is about four times the reach
 
 
 class Redaction(NamedTuple):
-    """For the images of one frame. On a GPU it has to be used in the core's thread."""
+    """The masks for the images of one frame. On a GPU it has to be used in the core's thread."""
 
     tissue: Later[Tissue]
     small_print: SmallPrint  # the tissue network sees the screen at a quarter of its size, where that is only a smudge
 
     def apply(self, image: Image, box: Box) -> Image | None:
-        """`image` shows `box` of the frame. None if nothing of the frame may be stored."""
+        """Returns `image`, which shows `box` of the frame, black but for its tissue.
+
+        Returns None if nothing of the frame may be stored.
+        """
         unlettered = self.small_print.unlettered(image)  # first, while the tissue network may still be at work
         tissue = self.tissue()
         if not tissue.storable:
@@ -35,7 +38,10 @@ class Redaction(NamedTuple):
 
 
 def _trimmed(clear: Image, image: Image, reach: int) -> Image:
-    """The mask is only right to within `reach` pixels. Along its edge, what has the colour of the far side goes too."""
+    """Returns the mask without those pixels along its edge that have the colour of the far side.
+
+    The network's mask is only right to within `reach` pixels.
+    """
     core = cv2.erode(clear, np.ones((2 * reach + 1,) * 2, np.uint8))
     edge = cv2.findNonZero(clear - core)
     if edge is None:
@@ -51,7 +57,10 @@ def _trimmed(clear: Image, image: Image, reach: int) -> Image:
 
 
 def _nearby_colour(image: Image, among: Image, reach: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """For each of those places, the mean colour around it, of the pixels `among`. A coarse copy will do for that."""
+    """Returns, for each of those places, the mean colour around it of the pixels `among`.
+
+    A coarse copy will do for that.
+    """
     step = max(reach // 2, 1)
     coarse, weights = image[::step, ::step].astype(np.float32), among[::step, ::step].astype(np.float32)
     sums = cv2.blur(np.dstack([coarse * weights[..., None], weights]), (NEARBY, NEARBY))[rows // step, columns // step]

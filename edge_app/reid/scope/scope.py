@@ -54,14 +54,14 @@ class Scope:
         return self.inside and self.tissue is not None and self.tissue.mucosa
 
     def uncovered(self) -> Picture | None:
-        """The picture, less the lettering and insets that lay over it at the latest survey."""
+        """Returns the picture, less the lettering and insets that lay over it at the latest survey."""
         if not (self.picture and self.tissue):
             return self.picture
         rows, columns = self.picture.mask.shape
         return replace(self.picture, mask=self.picture.mask & self.tissue.clear(self.picture.screen, (columns, rows)))
 
     def region(self, frame: Frame) -> Box:
-        """The part of the frame in which tissue is sought."""
+        """Returns the part of the frame in which tissue is sought."""
         screen = Box(0, 0, *frame.size)
         if self._pinned and self._pinned.within(screen) != self._pinned:
             width, height = frame.size
@@ -71,7 +71,7 @@ class Scope:
         return self._pinned or screen
 
     def surveys(self, frame: Frame) -> bool:
-        """Whether `watch` will ask for this frame's tissue."""
+        """Returns whether `watch` will ask for this frame's tissue."""
         due = frame.time - self._surveyed >= SURVEY_SECONDS - 1e-3
         return due or frame.size != self.size or self.tissue is None
 
@@ -91,11 +91,11 @@ class Scope:
         )
 
     def lose(self) -> None:
-        """No frame has come, so nothing that was seen is current."""
+        """Forgets the latest survey. No frame has come, so nothing that was seen is current."""
         self.inside, self.tissue = False, None
 
     def move_clock(self, seconds: float) -> None:
-        """For another procedure, which has its own time. What is known of the screen still holds."""
+        """Shifts its times for another procedure, which has its own clock. What is known of the screen still holds."""
         self._surveyed += seconds
         self._alive += seconds
         self._last_inside += seconds

@@ -27,11 +27,11 @@ class Tissue(NamedTuple):
     mucosa: bool  # and it positively shows the wall
 
     def picture(self, box: Box, size: Size) -> Image:
-        """A mask of `box`, scaled to `size`: 255 on the scope picture, and 0 elsewhere."""
+        """Returns a mask of `box`, scaled to `size`: 255 on the scope picture, and 0 elsewhere."""
         return self._mask(self.picture_map, box, size)
 
     def clear(self, box: Box, size: Size) -> Image:
-        """The same, less lettering and insets."""
+        """Returns the same mask as `picture`, less lettering and insets."""
         return self._mask(self.clear_map, box, size)
 
     def _mask(self, levels: Image, box: Box, size: Size) -> Image:
@@ -58,7 +58,7 @@ def find_tissue(network: Runner, frame: Frame, region: Box) -> Later[Tissue]:
 
 
 def _square_off_insets(picture: Image, clear: Image) -> None:
-    """An inset is a rectangle, of which the network may miss a corner. So a large doubtful patch is filled out."""
+    """Fills each large doubtful patch out to a rectangle, because the network may miss the corner of an inset."""
     doubtful = ((picture > EVEN) & (clear < EVEN + LEVELS)).view(np.uint8)
     large = cv2.morphologyEx(doubtful, cv2.MORPH_OPEN, INSET, borderValue=(0,))
     for contour in cv2.findContours(large, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

@@ -40,7 +40,7 @@ class TrackletBuffer:
         return sum(view.mucosa is not None for view in self.views)
 
     def fused(self, encoder: Encoder) -> Later[Vector]:
-        """The views' embedding. The transformer runs only if they have changed."""
+        """Returns the views' embedding. The transformer runs only if they have changed."""
         self.embedding = self.embedding or encoder.fuse(self.views)
         return self.embedding
 
@@ -50,11 +50,14 @@ class TrackletBuffer:
         return Appearance(self.fused(encoder)(), encoder.contrast(self.views), clarity, wide_views)
 
     def distance(self, view: View) -> float:
-        """To the nearest view, or to the one just before it: a gradual change, however great, is the same polyp."""
+        """Returns the distance to the nearest kept view, or to the one just before.
+
+        A gradual change, however great, is the same polyp.
+        """
         return min(1 - float(other.features @ view.features) for other in (*self.views, self.latest) if other)
 
     def offer(self, view: View) -> bool:
-        """Whether the view is kept."""
+        """Keeps the view if it is sharp and adds variety, and returns whether it did."""
         self.latest = view
         twins = [kept for kept in self.views if 1 - kept.features @ view.features < TWINS]
         if any(view.sharpness <= SHARPER * twin.sharpness for twin in twins):
@@ -67,20 +70,23 @@ class TrackletBuffer:
         return view in views
 
     def settle(self, view: View, quality: Quality) -> None:
-        """Once a view that was kept, or given a wide view, has been looked at closely."""
+        """Takes in the quality of a view that was kept or given a wide view, which is only measured for those."""
         view.clarity, self.well_seen = quality.clarity, self.well_seen or quality.good
         self._sift()
         self._add_wide(view)
 
     def wants_portrait(self, view: View, quality: Quality) -> bool:
-        """Whether the view is plainly better than its portrait. If so, it counts as the portrait from now on."""
+        """Returns whether the view is plainly better than its portrait.
+
+        If so, it counts as the portrait from now on.
+        """
         good, merit = quality.good, view.sharpness * quality.clarity
         if better := (good, merit / SHARPER) >= self.portrait_merit:
             self.portrait_merit = good, merit
         return better
 
     def _sift(self) -> None:
-        """Clear views stand for the polyp, however long an instrument stays."""
+        """Drops the obscured views, so that clear ones stand for the polyp however long an instrument stays."""
         least = OBSCURED * max(view.clarity for view in self.views)
         if obscured := [view for view in self.views if view.clarity < least]:
             self.views = [view for view in self.views if view not in obscured]
@@ -90,7 +96,10 @@ class TrackletBuffer:
         return all(1 - other.features @ view.features >= NEW_LOOK for other in self.wide)
 
     def _add_wide(self, view: View) -> None:
-        """Unlike the fused views, these keep the poor looks too: a polyp often comes back as it left."""
+        """Keeps the view's wide view.
+
+        Unlike the fused views, these include poor ones, because a polyp often comes back as it left.
+        """
         if view.wide is None or len(view.wide) < LEAST_PAIRS:
             return
         earlier = sorted(self.wide, key=lambda other: -other.sharpness * other.clarity)

@@ -36,7 +36,7 @@ class Quality(NamedTuple):
 
 
 def quality(image: Image, region: Box, polyp: Box, picture: Picture, sharpness: float) -> Quality:
-    """For an `image` of `region` that frames the polyp as a stored view does."""
+    """Judges an `image` of `region` that frames the polyp as a stored view does."""
     small = cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA)[SEEN]
     shown = cv2.erode(mask_part(picture.mask, picture.screen, region, (SIDE, SIDE)), RIM)[SEEN] > 0
     red, green, blue = cv2.split(small.astype(np.float32))
@@ -60,13 +60,19 @@ def quality(image: Image, region: Box, polyp: Box, picture: Picture, sharpness: 
 
 
 def _whole(polyp: Box, picture: Picture) -> bool:
-    """A box that is cut by the picture's edge has that edge along one of its sides."""
+    """Returns whether all of the polyp is in the picture.
+
+    A box that is cut by the picture's edge has that edge along one of its sides.
+    """
     around = Box.around(*polyp.centre, AROUND * polyp.width, AROUND * polyp.height)
     return bool(mask_part(picture.mask, picture.screen, around, (32, 32)).mean() >= 255 * IN_PICTURE)
 
 
 def _glare(grey: Image, clipped: Image, lit: Image) -> Image:
-    """Overexposed tissue is white too, but it fades into its colour, where a white sheath has an edge."""
+    """Returns the mask of glare.
+
+    Overexposed tissue is white too, but it fades into its colour, where a white sheath has an edge.
+    """
     white = (grey & clipped).view(np.uint8)
     around = lit & (cv2.dilate(white, RIM) > white)
     fades = np.count_nonzero(around & clipped) > np.count_nonzero(around) / 2

@@ -43,7 +43,7 @@ class ViewCollector:
         self._due: set[Box] = set()
 
     def confirm(self, frame: Frame, detections: list[Detection], links: list[Tracklet | None]) -> list[Tracklet | None]:
-        """`links`, less those where something else has taken the polyp's place."""
+        """Returns `links`, less those where something else has taken the polyp's place."""
         self._ordered, self._due = {found.box: self._order_view(frame, found.box) for found in detections}, set()
         confirmed: list[Tracklet | None] = []
         for found, tracklet in zip(detections, links, strict=True):
@@ -55,7 +55,10 @@ class ViewCollector:
         return confirmed
 
     def collect(self, frame: Frame, in_view: list[Tracklet], redaction: Redaction | None) -> None:
-        """Without a `redaction` the frame is from outside the body, and nothing of it is kept for the record."""
+        """Offers a view to each tracklet that is due for one.
+
+        Without a `redaction` the frame is from outside the body, and nothing of it is kept for the record.
+        """
         finishing, polyps = [], [tracklet.detection.box for tracklet in in_view]
         for tracklet, box in zip(in_view, polyps, strict=True):
             if box in self._due or not tracklet.buffer.views:
@@ -90,7 +93,7 @@ class ViewCollector:
         return self._encoder.sees_wide and due and buffer.wants_wide(view)
 
     def _stored(self, frame: Frame, view: View) -> Later[tuple[Image, Quality]]:
-        """The view's image as the record would have it, though not yet redacted, and how good it is."""
+        """Returns the view's image as the record would have it, though not yet redacted, and how good it is."""
         picture = self._picture(frame)
         image = cache(frame.order(region := picture.square(view.box, STORED_CONTEXT), STORED_SIZE))
         return lambda: (image(), quality(image(), region, view.box, picture, view.sharpness))
@@ -140,7 +143,7 @@ class ViewCollector:
         return images
 
     def whole_picture(self) -> Image | None:
-        """The scope picture of a moment ago, if it may be stored."""
+        """Returns the scope picture of a moment ago, if it may be stored."""
         thumbnail, picture, tissue = self._scope.thumbnail, self._scope.picture, self._scope.tissue
         if not (self._scope.inside and picture and tissue):
             return None
@@ -166,7 +169,10 @@ def _unit_miniature(grey_view: GreyView) -> np.ndarray:
 
 
 def _on_tissue(wide: WideView, polyp: Box, tissue: Tissue) -> WideView | None:
-    """The record keeps wide views, so they are redacted too: patch by patch. `polyp` is its box in the frame."""
+    """Returns the wide view with only its patches of tissue, because the record keeps it.
+
+    `polyp` is its box in the frame.
+    """
     if not (tissue.storable and len(wide)):
         return None
     columns, rows = wide.places.astype(int).T

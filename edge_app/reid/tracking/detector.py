@@ -28,7 +28,7 @@ class Detector:
         self._sure = models.bundle.manifest.thresholds.detect
 
     def find(self, frame: Frame, picture: Picture, least_score: float) -> Later[list[Detection]]:
-        """Best first."""
+        """Orders the detector's boxes for a frame. They come best first."""
         ordered, whole = self._runner.see(frame, picture.box, picture.mask), Box(0, 0, *self._size)
 
         def detections() -> list[Detection]:
@@ -44,9 +44,10 @@ class Detector:
 
 
 def merge_cells(boxes: np.ndarray, scores: np.ndarray, least_score: float) -> list[Detection]:
-    """One box for each polyp. The cells that agree vote on it, which steadies it from frame to frame.
+    """Returns one box for each polyp.
 
-    A box inside another goes too: a lobe boxed beside its polyp would get a second number for good.
+    The cells that agree vote on it, which steadies it from frame to frame. A box inside another goes too: a lobe boxed
+    beside its polyp would get a second number for good.
     """
     detections: list[Detection] = []
     likely = scores >= least_score

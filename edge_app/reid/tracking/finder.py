@@ -83,7 +83,10 @@ class PolypFinder:
     def _detect(
         self, frame: Frame, picture: Picture, viewport: Viewport | None, surveying: bool
     ) -> tuple[list[Detection], Later[Image] | None]:
-        """The boxes, and the picture for the stage. Between surveys the detector runs only if a box is lost."""
+        """Returns the boxes, and the picture for the viewport.
+
+        Between surveys the detector runs only if a box is lost.
+        """
         viewport_image = frame.order(picture.box, _fitted(picture, viewport.size)) if viewport else None
         detections = None if surveying else self._follower.follow(frame)
         if detections is None:

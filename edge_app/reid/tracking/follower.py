@@ -20,7 +20,10 @@ class BoxFollower:
         self._detections, self._thumbnail = detections, frame.thumbnail() if detections else None
 
     def follow(self, frame: Frame) -> list[Detection] | None:
-        """The remembered boxes, where their pixels are now. None if any is in doubt, and the detector has to look."""
+        """Returns the remembered boxes, where their pixels are now.
+
+        None if any is in doubt, and the detector has to look.
+        """
         if not self._detections or self._thumbnail is None:
             return self._detections
         screen, followed = Box(0, 0, *frame.size), []

@@ -26,14 +26,19 @@ class Motion:
     matrix: np.ndarray  # 2 x 3, from the earlier frame's pixels to the later one's
 
     def carry(self, box: Box, share: float = 1.0) -> Box:
-        """By that share of the way. The box keeps its shape: turned with the picture, it would grow at every step."""
+        """Returns the box, moved by that share of the way.
+
+        The box keeps its shape: turned with the picture, it would grow at every step.
+        """
         zoom = float(np.sqrt(np.linalg.det(self.matrix[:, :2]))) ** share
         x, y = (box.centre + share * (self.matrix @ (*box.centre, 1) - box.centre)).tolist()
         return Box.around(x, y, zoom * box.width, zoom * box.height)
 
 
 def motion_between(before: Image, after: Image, picture: Picture) -> Motion | None:
-    """From two thumbnails. None where the wall cannot be followed: a cut, a red-out, or a jerk that is too fast."""
+    """Returns the wall's motion between two thumbnails, or None where it cannot be followed: at a cut, a red-out, or a
+    jerk that is too fast.
+    """
     (earlier, lit), (later, _) = _texture(before, picture), _texture(after, picture)
     points = np.argwhere(lit[SPACING // 2 :: SPACING, SPACING // 2 :: SPACING])[:, ::-1] * SPACING + SPACING // 2
     starts, ends = _followed(earlier, later, points.astype(np.float32))
@@ -60,7 +65,7 @@ def _texture(thumbnail: Image, picture: Picture) -> tuple[Image, Image]:
 
 
 def _followed(earlier: Image, later: Image, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those points that lead back to where they started, and where they went."""
+    """Returns those points that lead back to where they started, and where they went."""
     if not len(starts):
         return starts, starts
 

@@ -17,7 +17,9 @@ LIT = 50  # grey levels of red
 
 
 def patch(thumbnail: Image, picture: Picture, polyps: list[Box], buffer: TrackletBuffer) -> Box | None:
-    """For the first polyp's newest view, if its buffer wants one: a lit square of its size that shows no polyp."""
+    """Returns a lit square of the first polyp's size that shows no polyp, if that polyp's buffer
+    wants another patch.
+    """
     if (turn := buffer.patches) >= PATCHES:
         return None
     whole, small = picture.box, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0])

@@ -41,7 +41,7 @@ class Tracklet:
         return self.sure_for >= LASTING_SECONDS - 1e-3
 
     def continued_by(self, box: Box) -> bool:
-        """Whether the wall's motion puts this tracklet where the box is."""
+        """Returns whether the wall's motion puts this tracklet where the box is."""
         return self.spot is not None and _on(self.spot, box)
 
 
@@ -54,7 +54,7 @@ class Tracker:
 
     @property
     def following(self) -> bool:
-        """Whether there is anything for the camera's motion to carry."""
+        """Returns whether there is anything for the camera's motion to carry."""
         return bool(self.open or self._spots)
 
     def move(self, motion: Motion | None, since: float, time: float) -> None:
@@ -70,7 +70,7 @@ class Tracker:
         self._spots = {id: (motion.carry(box), seen) for id, (box, seen) in recent.items()} if motion else {}
 
     def links(self, detections: list[Detection], time: float) -> list[Tracklet | None]:
-        """For each detection, the tracklet that it continues beyond doubt."""
+        """Returns, for each detection, the tracklet that it continues beyond doubt."""
         links: list[Tracklet | None] = [None] * len(detections)
         if self.open and detections:
             costs = np.array([[_cost(tracklet, found.box, time) for tracklet in self.open] for found in detections])
@@ -118,7 +118,10 @@ class Tracker:
         return ended
 
     def _note_spots(self, tracklet: Tracklet) -> None:
-        """Once only, when it has lasted: by then most of it is in view, and the spots have drifted least."""
+        """Notes which ended tracklets' spots this one is at, or clear of.
+
+        That is done once, when it has lasted: by then most of it is in view, and the spots have drifted least.
+        """
         if tracklet.lasting and tracklet.at_spots is None:
             tracklet.at_spots = {}
             for id, (spot, _) in self._spots.items():
@@ -133,7 +136,7 @@ def _may_return(lost: Tracklet, strangers: list[Tracklet], time: float) -> bool:
 
 
 def _cost(tracklet: Tracklet, box: Box, time: float) -> float:
-    """How far the box is from where the tracklet should be, and how much it grew or shrank."""
+    """Returns how far the box is from where the tracklet should be, and how much it grew or shrank."""
     expected = tracklet.spot or tracklet.detection.box
     if tracklet.continued_by(box):
         return _apart(expected, box)  # a fold or an instrument may hide any part of it, so its size says nothing

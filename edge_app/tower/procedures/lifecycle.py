@@ -85,7 +85,7 @@ class Lifecycle:
 
     @property
     def handover(self) -> Handover | None:
-        """The last patient's outcome, where the next procedure has left no time for its summary."""
+        """Returns the last patient's outcome, where the next procedure has left no time for its summary."""
         return self._handover if self.under_way and self._time < self._handover_until else None
 
     def take_over(self, recovered: Recovered | None, pause: Pause | None) -> None:
@@ -118,7 +118,7 @@ class Lifecycle:
         return self._follow(self.current.pipeline.tick(time - self.current.origin))
 
     def apply(self, command: Command) -> str:
-        """What the command did. Raises RefusedError."""
+        """Returns what the command did. Raises RefusedError."""
         if (step := STEPS[self.phase].get(TRIGGERS[command.action])) is None:
             raise RefusedError("No procedure is under way")
         steps: dict[Step, Callable[[], str]] = {
@@ -136,7 +136,10 @@ class Lifecycle:
         return reply
 
     def stop(self, ending: Ending) -> None:
-        """The service or its source stops. With the ending "open", the next start resumes the procedure."""
+        """Leaves or ends the procedure when the service or its source stops.
+
+        With the ending "open", the next start resumes it.
+        """
         if not self.under_way and self._found_a_polyp():
             self._start()
         if self.under_way and ending == "open":
@@ -181,7 +184,9 @@ class Lifecycle:
         return "scope in" if entered else None
 
     def _found_a_polyp(self) -> bool:
-        """Other than the one that was in view when the last procedure ended."""
+        """Returns whether the core has seen a polyp, other than the one that was in view when the
+        last procedure ended.
+        """
         least = START_SECONDS if self._still_in else 0.0
         return any(sighting.latest.start >= least for sighting in self.current.gallery.sightings.values())
 
@@ -220,7 +225,9 @@ class Lifecycle:
         return "Procedure ended"
 
     def _part(self) -> str:
-        """`end` answers "Same patient?" with the scope already in the next one, whose procedure goes on."""
+        """Carries out an `end` that answers "Same patient?" with the scope already in the next one, whose procedure
+        goes on.
+        """
         procedure = self.current
         if not procedure.journal:
             return self._close("complete", by_staff=True)

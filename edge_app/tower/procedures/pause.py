@@ -11,7 +11,7 @@ Pause = Literal["paused", "kept-out", "keep-next-out"]
 
 
 def write_pause(data_dir: Path, pause: Pause | None) -> None:
-    """As the name of an empty file, for which even a full disk has room."""
+    """Stores the pause as the name of an empty file, for which even a full disk has room."""
     if pause:
         (data_dir / pause).touch()
     for other in set(get_args(Pause)) - {pause}:

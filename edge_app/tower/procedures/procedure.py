@@ -39,7 +39,7 @@ class Procedure:
 
     @classmethod
     def recovered(cls, models: Models, scope: Scope, recovered: Recovered) -> tuple["Procedure", FrameResult]:
-        """With all that the overlay has to catch up on."""
+        """Returns the resumed procedure, and all that the overlay has to catch up on."""
         journal, record, down_for = recovered
         about, beat = record.about, record.about.heartbeat
         absence = Absence(beat.outside_seconds if beat else 0.0, about.seconds)
@@ -59,7 +59,7 @@ class Procedure:
 
     @property
     def code(self) -> str:
-        """Of its latest record, once that exists."""
+        """Returns the code of its latest record, once that exists."""
         return self.journal.code(self.gallery.doubts.part_start) if self.journal else ""
 
     def count(self, result: FrameResult, damaged: int, dropped: int) -> None:
@@ -85,7 +85,7 @@ class Procedure:
         )
 
     def handover(self, parts_back: int) -> Handover:
-        """The outcome of its last part, or with 1 of the one before."""
+        """Returns the outcome of the last part, or of the one that lies `parts_back` before it."""
         cuts = self.gallery.doubts.cuts()
         part = len(cuts) - parts_back
         start, tally = cuts[part - 1].start if part else 0.0, self.gallery.tally(part)

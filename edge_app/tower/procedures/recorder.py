@@ -61,7 +61,10 @@ class Recorder:
         self._wake.set()
 
     def watch(self) -> None:
-        """From another thread: a write that never returns cannot report itself."""
+        """Reports a disk that hangs.
+
+        It is called from another thread, because a write that never returns cannot report itself.
+        """
         self._health.report(
             "recorder", "The disk does not answer" if monotonic() - self._checked > HUNG_SECONDS else None
         )
@@ -85,7 +88,10 @@ class Recorder:
             self._checked = monotonic()
 
     def _claim(self) -> None:
-        """Before every write, because the folder may come late or be replaced. Two services would share a record."""
+        """Locks the data folder, or two services would share a record.
+
+        That is done before every write, because the folder may come late or be replaced.
+        """
         self._data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
         folder = self._data_dir.stat()
         if not (self._locked and os.path.samestat(folder, self._locked)):
@@ -106,7 +112,10 @@ class Recorder:
             del self.unwritten[0]
 
     def _write_all(self) -> None:
-        """One record that has been damaged must not hold up the next patients', nor pass for a fault in theirs."""
+        """Writes every journal that has changed.
+
+        One record that has been damaged must not hold up the next patients', nor pass for a fault in theirs.
+        """
         for journal in list(self.unwritten):
             try:
                 journal.write(self._archive)
@@ -121,7 +130,9 @@ class Recorder:
             self._pauses.popleft()
 
     def _inspect(self) -> str | None:
-        """So that staff learn of trouble before the next procedure needs the disk."""
+        """Returns what is wrong with the disk, so that staff learn of trouble before the next
+        procedure needs the disk.
+        """
         folder = self._archive.folder
         folder.mkdir(mode=0o750, parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):

@@ -27,7 +27,7 @@ class Recovered(NamedTuple):
 
 
 def recover(archive: Archive, models: Models, seal: Seal) -> Recovered | None:
-    """The newest record, if it was left open. Any other that was is closed."""
+    """Returns the newest record, if it was left open. Any other that was left open is closed."""
     try:
         paths = archive.paths()[-LOOK_BACK:]
     except OSError:

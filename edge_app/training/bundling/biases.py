@@ -12,7 +12,7 @@ from edge_app.training.bundling.probe import activations
 
 
 def corrected_biases(model: onnx.ModelProto, samples: Sequence[Tensors]) -> onnx.ModelProto:
-    """A copy that is only right once its weights are in INT8."""
+    """Returns a copy with corrected biases, which is only right once its weights are in INT8."""
     (corrected := onnx.ModelProto()).CopyFrom(model)
     tensors = {tensor.name: tensor for tensor in corrected.graph.initializer}
     layers = [node for node in corrected.graph.node if node.op_type == "Conv" and len(node.input) == 3]

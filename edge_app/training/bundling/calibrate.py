@@ -75,7 +75,7 @@ class Calibration:
     def _quantised(
         self, plan: Plan, start: Bundle, learnt: list[Segment], folder: Path, rng: Generator
     ) -> tuple[Bundle, dict[Network, dict[str, float]]]:
-        """Its thresholds are still those of `start`."""
+        """Writes the bundle, with the thresholds of `start` for now. Returns it, and each network's worst layers."""
         log.info("Finding the INT8 ranges")
         detector, encoder, fusion, patches = load_networks(self.trained, plan.detector_size(start))
         subjects, views, count = Subjects(learnt, 0), plan.views(start), self.recipe.samples

@@ -10,7 +10,7 @@ FEW_RIVALS = 50
 
 
 def findings(found: dict[str, Any]) -> str:
-    """Markdown."""
+    """Returns the findings as Markdown."""
     source = "labelled pairs" if found["labelled"] else "model-labelled pairs from the held-out procedures"
     decided, thresholds = found["decided_same"], found["scores"]
     lines = [
@@ -35,7 +35,7 @@ def findings(found: dict[str, Any]) -> str:
 
 
 def model_card(found: dict[str, Any], plan: Plan, start: Bundle) -> str:
-    """It names no file: a recording's name may be the patient's."""
+    """Returns a new bundle's model card. It names no file: a recording's name may be the patient's."""
     origin = f"timm's `{plan.backbone}`" if plan.backbone else "the bundle below"
     trained = ", ".join(name for name in NETWORKS if name in plan.networks or (name == "detector" and plan.boxes))
     earlier_card = read_text(start.folder / CARD) if (start.folder / CARD).exists() else "It has no model card."

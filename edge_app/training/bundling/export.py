@@ -10,7 +10,10 @@ OPSET = 18  # TensorRT 10.3 reads it, and it has LayerNormalization
 
 
 def export(network: nn.Module, example: Tensors, outputs: list[str], any_size: bool = False) -> onnx.ModelProto:
-    """With `any_size`, the one input is an image, channels first, whose sides are any multiples of 16."""
+    """Returns a network as ONNX.
+
+    With `any_size`, the one input is an image, channels first, whose sides are any multiples of 16.
+    """
     sides = {2: 16 * torch.export.Dim("rows"), 3: 16 * torch.export.Dim("columns")}
     program = torch.onnx.export(
         network.cpu().eval(),

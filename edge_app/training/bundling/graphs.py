@@ -50,7 +50,10 @@ class Trained(NamedTuple):
 
 
 def write_graphs(folder: Path, networks: Mapping[Network, Trained | Bundle]) -> dict[Network, dict[str, float]]:
-    """A network that is given as a bundle is taken over as it is. Returns each other's `layer_losses`."""
+    """Writes each network's graphs.
+
+    One that is given as a bundle is taken over as it is. Returns the `layer_losses` of the others.
+    """
     golden: Tensors = {}
     ranges, losses = {}, {}
     for name, source in networks.items():
@@ -93,7 +96,10 @@ def _write_network(folder: Path, name: Network, trained: Trained) -> tuple[Range
 
 
 def _share_weights(fp32: onnx.ModelProto, tensorrt: onnx.ModelProto, path: Path) -> None:
-    """TensorRT's graph quantises the FP32 weights as it loads, so both graphs point into one file."""
+    """Moves the weights into a file of their own.
+
+    TensorRT's graph quantises the FP32 weights as it loads, so both graphs point into one file.
+    """
     data, offsets = bytearray(), {}
     for tensor in (*fp32.graph.initializer, *tensorrt.graph.initializer):
         if len(raw := tensor.raw_data) >= 1024:

@@ -16,7 +16,7 @@ def session_of(model: onnx.ModelProto) -> Any:
 
 
 def activations(model: onnx.ModelProto, samples: Iterable[Tensors]) -> Iterator[tuple[str, np.ndarray]]:
-    """Each float tensor that the graph computes, by name, sample after sample."""
+    """Returns each float tensor that the graph computes, by name, sample after sample."""
     probed = onnx.shape_inference.infer_shapes(model)
     graph = probed.graph
     made = {name for node in graph.node for name in node.output} - {output.name for output in graph.output}

@@ -46,7 +46,10 @@ def quantise(
 def layer_losses(
     model: onnx.ModelProto, corrected: onnx.ModelProto, ranges: Ranges, samples: list[Tensors]
 ) -> dict[str, float]:
-    """How far the first output moves, as a share of its length, with one layer alone in INT8. The worst come first."""
+    """Returns how far the first output moves, as a share of its length, with one layer alone in INT8.
+
+    The worst come first.
+    """
 
     def outputs(graph: onnx.ModelProto) -> np.ndarray:
         session = session_of(graph)

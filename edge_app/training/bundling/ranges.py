@@ -16,7 +16,10 @@ LEVELS = 140  # near the 127 that TensorRT has for what is never negative. The C
 
 
 def find_ranges(model: onnx.ModelProto, samples: Iterable[Tensors]) -> Ranges:
-    """For each tensor, the range with the least squared error. Min-max would waste most levels on a few outliers."""
+    """Returns, for each tensor, the range with the least squared error.
+
+    Min-max would waste most levels on a few outliers.
+    """
     rng, seen = np.random.default_rng(0), defaultdict(list)
     for name, values in activations(model, samples):
         seen[name].append(values.ravel()[rng.integers(values.size, size=VALUES_PER_SAMPLE)])

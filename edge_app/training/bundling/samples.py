@@ -45,7 +45,10 @@ def for_detector(network: DetectorNetwork, stills: list[Still], count: int, rng:
 def for_encoder(
     network: EncoderNetwork, subjects: Subjects, recipe: EncoderRecipe, count: int, rng: Generator
 ) -> Trained:
-    """Half of the candidates are cropped as the tower crops, and half are augmented."""
+    """Returns the encoder with its calibration inputs.
+
+    Half of the candidates are cropped as the tower crops, and half are augmented.
+    """
     shots = (_shot(subject, rng) for subject in _some(subjects, POOL * count, rng))
     images = np.stack(
         [
@@ -90,7 +93,7 @@ def cohort(
     mucosa: Mucosa,
     rng: Generator,
 ) -> np.ndarray:
-    """Polyps' embeddings, made as the tower makes them. Where there are too few, the rest are augmented."""
+    """Returns polyps' embeddings, made as the tower makes them. Where there are too few, the rest are augmented."""
     embeddings = []
     for number, subject in enumerate(_some(subjects, COHORT_SIZE, rng)):
         shot = _shot(subject._replace(decoy=False), rng)
@@ -104,7 +107,10 @@ def cohort(
 
 
 def for_patches(network: PatchNetwork, subjects: Subjects, side: int, count: int, rng: Generator) -> Trained:
-    """Wide views as the tower cuts them. One in four is obscured."""
+    """Returns the patch network with wide views to calibrate on, cut as the tower cuts them.
+
+    One in four is obscured.
+    """
 
     def wide(shot: BoxedStill) -> Image:
         frame = HostFrame([shot.still.image])
@@ -134,7 +140,7 @@ def _features(network: EncoderNetwork, images: np.ndarray) -> torch.Tensor:
 
 
 def _varied(images: np.ndarray, features: torch.Tensor, count: int) -> np.ndarray:
-    """Each next one is likely to be far from those so far."""
+    """Picks `count` images, each of which is likely to be far from those picked so far."""
     return images[kmeans_plusplus(features.numpy(), count, random_state=0)[1]]
 
 

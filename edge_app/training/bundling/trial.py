@@ -49,7 +49,7 @@ class Trial:
         return np.array([pair.procedure_a == pair.procedure_b != "" for pair in self.pairs])
 
     def evidence(self, models: Models, fp32_too: bool = True) -> tuple[list[Evidence | None], list[Evidence | None]]:
-        """By `models`, and by their bundle's FP32 graphs."""
+        """Returns each pair's evidence by `models`, and by their bundle's FP32 graphs."""
         int8, fp32 = [], []
         for pair_set in self.sets:
             embedded = embed_segments(pair_set, models, lambda *_: None, fp32_too)
@@ -58,13 +58,19 @@ class Trial:
         return int8, fp32
 
     def auc(self, evidence: list[Evidence | None]) -> float:
-        """The lower of two: the geometry could make up for an embedding that INT8 has ruined, but not in the search."""
+        """Returns the lower AUC of the score and the embedding.
+
+        The geometry could make up for an embedding that INT8 has ruined, but not in the search.
+        """
         ranks = np.array([(-found.score, found.distance) if found else (np.nan, np.nan) for found in evidence])
         return min(float(Ranking(column, self.labels).auc(np.ones((1, len(column))))[0]) for column in ranks.T)
 
 
 def held_out_pairs(segments: list[Segment], folder: Path, rng: Generator) -> PairSet:
-    """Same: two stretches of a segment. Different: other procedures, or seen together. The views go into `folder`."""
+    """Makes pairs, and writes their views into `folder`.
+
+    The same pairs are two stretches of a segment, and the different ones are of two procedures, or were seen together.
+    """
     order = sorted(rng.permutation(len(segments)), key=lambda index: not segments[index].beside)
     chosen, found = [segments[index] for index in order[:MOST_SEGMENTS]], PairSet([folder / "pairs"])
     for number, segment in enumerate(chosen):
@@ -86,7 +92,7 @@ def held_out_pairs(segments: list[Segment], folder: Path, rng: Generator) -> Pai
 
 
 def _posed(shot: BoxedStill, rng: Generator) -> tuple[Image, Box]:
-    """The scope a little elsewhere, and in other light."""
+    """Returns the still and its box with the scope a little elsewhere, and in other light."""
     rows, columns = shot.still.image.shape[:2]
     for _ in range(10):
         image, boxes = scene([Still(shot.still.jpeg, [shot.box])], (columns, rows), rng, mosaics=0)

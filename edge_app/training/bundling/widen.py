@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 
 def widen_stem(model: onnx.ModelProto, rows: int) -> None:
-    """`rows` are those of the input image."""
+    """Rewrites the graph's first convolution. `rows` are those of the input image."""
     graph = model.graph
     makers = {name: node for node in graph.node for name in node.output}
     tensors = {tensor.name: tensor for tensor in graph.initializer}
@@ -34,7 +34,7 @@ def widen_stem(model: onnx.ModelProto, rows: int) -> None:
 
 
 def _regroup(graph: onnx.GraphProto, name: str, shape: tuple[int, ...]) -> None:
-    """From here on, the tensor `name` has this shape when its channels are put last."""
+    """Inserts a reshape, so that from here on the tensor `name` has this shape when its channels are put last."""
     place, maker = next((place, node) for place, node in enumerate(graph.node) if name in node.output)
     maker.output[0] = f"{name}.made"
     graph.initializer.append(numpy_helper.from_array(np.array(shape, np.int64), f"{name}.shape"))

@@ -14,7 +14,7 @@ LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
 def factor(rng: Generator, most: float) -> float:
-    """Between 1 / most and most, as often above 1 as below."""
+    """Returns a random factor between 1 / most and most, as often above 1 as below."""
     return float(most ** rng.uniform(-1, 1))
 
 
@@ -24,7 +24,7 @@ def rotation(degrees: float) -> Matrix:
 
 
 def slant(rng: Generator, most: float) -> Matrix:
-    """A stretch along any direction, as a wall seen at an angle."""
+    """Returns a stretch along any direction, as a wall seen at an angle."""
     axis, stretch = rotation(rng.uniform(0, 180)), math.sqrt(factor(rng, most))
     return axis @ np.diag([stretch, 1 / stretch]) @ axis.T
 
@@ -35,7 +35,7 @@ def smooth_field(rng: Generator, image_shape: tuple[int, ...], cells: int, chann
 
 
 def relight(image: Image, rng: Generator, tint: float, saturation: float) -> Image:
-    """Uneven light, exposure, gamma, white balance and saturation."""
+    """Returns the image with uneven light, exposure, gamma, white balance and saturation."""
     grey = np.full((3, 3), 1 / 3)
     colours = (grey + factor(rng, saturation) * (np.eye(3) - grey)) * (1 + rng.normal(0, tint, (3, 1)))
     light = (smooth_field(rng, image.shape, 3) * (128 * rng.uniform(0, 0.25)) + 128).clip(40, 255).astype(np.uint8)
@@ -52,7 +52,7 @@ def add_glints(image: Image, rng: Generator) -> None:
 
 
 def soften(image: Image, rng: Generator, most: float) -> Image:
-    """Out of focus, smeared by motion, or edge-enhanced by the processor."""
+    """Returns the image out of focus, smeared by motion, or edge-enhanced by the processor."""
     kind = rng.random()
     if kind < 0.4:
         return cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, most))
@@ -64,7 +64,7 @@ def soften(image: Image, rng: Generator, most: float) -> Image:
 
 
 def smear(image: Image, rng: Generator, most: int) -> Image:
-    """The scope moves during the exposure, by up to `most` pixels each way."""
+    """Blurs the image as if the scope had moved during the exposure, by up to `most` pixels each way."""
     path = np.zeros((2 * most + 1, 2 * most + 1), np.float32)
     x, y = rng.integers(-most, most + 1, 2).tolist()
     cv2.line(path, (most - x, most - y), (most + x, most + y), (1,))
@@ -72,6 +72,8 @@ def smear(image: Image, rng: Generator, most: int) -> Image:
 
 
 def shadow(image: Image, rng: Generator) -> Image:
-    """A near fold takes the light, and the exposure follows it: that part glares, and the rest goes dark."""
+    """Relights the image as when a near fold takes the light, and the exposure follows it: that part glares, and the
+    rest goes dark.
+    """
     light = np.exp(rng.uniform(0.3, 0.8) * smooth_field(rng, image.shape, 3) - 0.35).clip(0.15, 1.6)
     return cv2.multiply(image, cv2.merge([(128 * light).astype(np.uint8)] * 3), scale=1 / 128)

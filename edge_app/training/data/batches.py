@@ -31,7 +31,7 @@ class Subjects:
         self._chances = weights / weights.sum()
 
     def draw(self, count: int, rng: Generator) -> list[Subject]:
-        """Up to `count`, of which no two may be one polyp. Those of a procedure come side by side."""
+        """Draws up to `count` subjects, of which no two may be one polyp. Those of a procedure come side by side."""
         drawn: defaultdict[str, list[Subject]] = defaultdict(list)
         total = 0
         for index in rng.choice(len(self.segments), min(4 * count, len(self.segments)), replace=False, p=self._chances):
@@ -53,7 +53,10 @@ class Subjects:
 
 
 def stretches(subject: Subject, rng: Generator) -> tuple[list[BoxedStill], list[BoxedStill]]:
-    """Two that lie apart in time: neighbouring frames would teach nothing. A lone shot has to serve for both."""
+    """Returns two stretches that lie apart in time, since neighbouring frames would teach nothing.
+
+    A lone shot has to serve for both.
+    """
     shots = subject.segment.shots()
     if subject.decoy:
         shot = shots[rng.integers(len(shots))]
@@ -67,7 +70,7 @@ def stretches(subject: Subject, rng: Generator) -> tuple[list[BoxedStill], list[
 
 
 def _decoy(shot: BoxedStill, rng: Generator) -> Box:
-    """A lit patch about the polyp's size that shows none. Beside a very large polyp, a smaller one."""
+    """Returns a lit patch about the polyp's size that shows none. Beside a very large polyp, a smaller one."""
     image = shot.still.image
     rows, columns = image.shape[:2]
     for attempt in range(30):

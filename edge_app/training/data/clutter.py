@@ -40,9 +40,9 @@ def some(image: Image, kinds: Iterable[tuple[Callable[[Image, Generator], Image]
 
 
 def instrument(image: Image, rng: Generator, reach: float = 1) -> Image:
-    """A sheath that reaches in from the edge, and narrows as it leaves the lens. Half of them have a snare's loop.
+    """Draws a sheath that reaches in from the edge, and narrows as it leaves the lens.
 
-    `reach` enlarges it, for an image that shows only a part of the picture.
+    Half of them have a snare's loop. `reach` enlarges it, for an image that shows only a part of the picture.
     """
     size, side = np.array(image.shape[1::-1]), min(image.shape[:2])
     tip, (along, across) = size * rng.uniform(0.25, 0.75, 2), augment.rotation(rng.uniform(0, 360))
@@ -80,7 +80,7 @@ def lettering(image: Image, rng: Generator) -> Image:
 
 
 def bubbles(image: Image, rng: Generator) -> Image:
-    """Each has a pale rim and a glint, and shows the wall through it."""
+    """Draws a cluster of bubbles. Each has a pale rim and a glint, and shows the wall through it."""
     paint = cv2.convertScaleAbs(image, alpha=rng.uniform(0.8, 1.1), beta=10)
     hidden = np.zeros(image.shape[:2], np.uint8)
     side, cluster = min(image.shape[:2]), image.shape[1::-1] * rng.uniform(0.1, 0.9, 2)
@@ -95,7 +95,7 @@ def bubbles(image: Image, rng: Generator) -> Image:
 
 
 def stool(image: Image, rng: Generator) -> Image:
-    """A ragged, mottled, yellow or brown lump, lit like the wall under it."""
+    """Draws a ragged, mottled, yellow or brown lump, lit like the wall under it."""
     centre = image.shape[1::-1] * rng.uniform(0.1, 0.9, 2)
     radius = 0.08 * min(image.shape[:2]) * augment.factor(rng, 2.2)
     turns = np.linspace(0, 2 * math.pi, 14, endpoint=False)
@@ -112,7 +112,7 @@ def stool(image: Image, rng: Generator) -> Image:
 
 
 def dye(image: Image, polyp: Box, rng: Generator) -> None:
-    """A blue cushion, injected under a polyp to lift it. It hides nothing."""
+    """Draws a blue cushion, injected under a polyp to lift it. It hides nothing."""
     centre = polyp.centre + rng.normal(0, 0.4 * polyp.long_side, 2)
     axes = polyp.long_side * rng.uniform(0.8, 2, 2)
     cushion = np.zeros(image.shape[:2], np.uint8)

@@ -17,7 +17,9 @@ MOST_HIDDEN = 0.75  # of a polyp's box
 
 
 def video_scene(stills: list[Still], size: Size, rng: Generator) -> tuple[Image, list[Box]]:
-    """A `scene` with what stills lack, since people choose them for being clear: dye, clutter, shadow and motion."""
+    """Returns a `scene` with what stills lack, since people choose them for being clear: dye, clutter, shadow and
+    motion.
+    """
     image, boxes = scene(stills, size, rng)
     if boxes and rng.random() < 0.08:
         clutter.dye(image, boxes[0], rng)
@@ -30,7 +32,10 @@ def video_scene(stills: list[Still], size: Size, rng: Generator) -> tuple[Image,
 
 
 def scene(stills: list[Still], size: Size, rng: Generator, mosaics: float = 0.25) -> tuple[Image, list[Box]]:
-    """One still, or four in a mosaic: stills are close-ups, and in video most polyps are small."""
+    """Returns one posed still with its boxes, or a mosaic of four.
+
+    Stills are close-ups, and in video most polyps are small.
+    """
     whole = Box(0, 0, *size)
     tiles = [whole]
     if rng.random() < mosaics:

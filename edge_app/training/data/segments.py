@@ -23,7 +23,7 @@ SEGMENT = "segment.json"
 
 
 class MinedView(BaseModel):
-    """Its picture is the JPEG file that is named after its place in the list."""
+    """One view of a mined segment. Its picture is the JPEG file that is named after its place in the list."""
 
     time: float
     boxes: Annotated[list[Box], Field(min_length=1)]  # the segment's polyp, then any others in the picture
@@ -61,7 +61,10 @@ class Segment:
         ]
 
     def differs_from(self, other: "Segment") -> bool:
-        """Whether it shows another polyp. Most tracklets of one procedure are returns, so doubt means no."""
+        """Returns whether the other segment shows another polyp.
+
+        Most tracklets of one procedure are returns, so doubt means no.
+        """
         if self.procedure != other.procedure or other.name in self.beside:
             return True
         return None not in (self.polyp, other.polyp) and self.polyp != other.polyp
@@ -74,7 +77,7 @@ class Labelled(NamedTuple):
 
 
 def read_segments(sources: Iterable[Path]) -> list[Segment]:
-    """A procedure that two sources hold counts once."""
+    """Reads the segments of all sources. A procedure that two sources hold counts once."""
     segments: dict[tuple[str, str], Segment] = {}
     for source in sources:
         found = list(_mined(source) if source.is_dir() else _labelled(source))
@@ -85,7 +88,10 @@ def read_segments(sources: Iterable[Path]) -> list[Segment]:
 
 
 def held_out(procedures: Iterable[str], share: float) -> set[str]:
-    """Whole procedures, and the same ones for every seed: two tracklets of one may be the same polyp."""
+    """Returns the procedures to hold out, which are the same for every seed.
+
+    They go whole, because two tracklets of one may be the same polyp.
+    """
     names = sorted(set(procedures), key=lambda name: hashlib.sha256(name.encode()).digest())
     return set(names[: math.ceil(share * len(names))])
 
@@ -98,7 +104,7 @@ def read_mined(folder: Path) -> MinedSegment:
 
 
 def mined_folders(parent: Path) -> list[Path]:
-    """Its procedures, or a procedure's segments. Hidden ones are unfinished."""
+    """Returns a mined folder's procedures, or a procedure's segments. Hidden ones are unfinished, and are left out."""
     folders = (path for path in parent.iterdir() if path.is_dir() and not path.name.startswith("."))
     return sorted(folders, key=lambda path: (len(path.name), path.name))
 

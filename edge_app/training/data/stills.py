@@ -53,7 +53,7 @@ def still_of(image: Image, boxes: list[Box]) -> Still:
 
 
 def phantom_stills(walls: int) -> list[Still]:
-    """Seed 0 is left out: it is the demo's wall."""
+    """Returns stills of so many drawn walls. Seed 0 is left out, because it is the demo's wall."""
     return [
         still_of(screen, list(boxes.values()))
         for seed in range(1, walls + 1)

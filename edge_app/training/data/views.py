@@ -12,7 +12,7 @@ GLINT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
 
 def views(shots: list[BoxedStill], count: int, side: int, context: float, rng: Generator) -> list[Image]:
-    """Of as many different shots as there are."""
+    """Returns `count` augmented views, of as many different shots as there are."""
     chosen = np.sort(np.resize(rng.permutation(len(shots)), count))
     return [view(shots[index], side, context, rng) for index in chosen]
 
@@ -34,7 +34,7 @@ def view(shot: BoxedStill, side: int, context: float, rng: Generator) -> Image:
 
 
 def obscure(crop: Image, rng: Generator) -> Image:
-    """A poor view: behind an instrument or bubbles, half out of the picture, or smeared."""
+    """Returns a poor view: behind an instrument or bubbles, half out of the picture, or smeared."""
     kind = rng.random()
     if kind < 0.5:
         clutter.instrument(crop, rng, reach=2)
@@ -48,7 +48,7 @@ def obscure(crop: Image, rng: Generator) -> Image:
 
 
 def bent_places(centre: np.ndarray, pose: augment.Matrix, side: int, bend: float, rng: Generator) -> np.ndarray:
-    """For each pixel of a view, where it lies in the still. `bend` is a share of the view's side."""
+    """Returns, for each pixel of a view, where it lies in the still. `bend` is a share of the view's side."""
     # A coarse grid, bent at random and then enlarged, stands for soft tissue and a changed angle.
     grid = (np.moveaxis(np.indices((4, 4)), 0, -1) - 1.5) * side / 4 + rng.normal(0, bend * side, (4, 4, 2))
     grid, margin = grid[..., ::-1] @ pose.T + centre, side // 4
@@ -57,16 +57,17 @@ def bent_places(centre: np.ndarray, pose: augment.Matrix, side: int, bend: float
 
 
 def remove_glints(image: Image) -> None:
-    """In one image the glints are a fingerprint. In video they move with the scope."""
+    """Paints the glints out. In one image the glints are a fingerprint. In video they move with the scope."""
     matt = cv2.morphologyEx(image, cv2.MORPH_OPEN, GLINT)
     glints = cv2.dilate((image[..., 2] - matt[..., 2] > 30).view(np.uint8), np.ones((3, 3), np.uint8))
     cv2.copyTo(matt, glints, image)
 
 
 def cut_edge(crop: Image, rng: Generator, nearest: float = 0.25, furthest: float = 0.5) -> None:
-    """The picture's black edge can fall anywhere beside a polyp, so it must say nothing.
+    """Blacks out one side, as the picture's edge would.
 
-    It lies between `nearest` and `furthest` from the middle, as shares of the side.
+    The picture's black edge can fall anywhere beside a polyp, so it must say nothing. It lies between `nearest` and
+    `furthest` from the middle, as shares of the side.
     """
     start = rng.uniform(nearest, furthest)
     corners = np.array([(start, -1), (start, 1), (1, 1), (1, -1)]) @ augment.rotation(45 * int(rng.integers(8)))

@@ -44,7 +44,10 @@ def example(still: Still, wide_side: int, rng: Generator) -> Example:
 
 
 def _view(image: Image, centre: np.ndarray, reach: float, rng: Generator) -> tuple[Image, np.ndarray, np.ndarray]:
-    """`reach` is the still's pixels for each of the view's."""
+    """Returns one view, with each patch's place in the still and whether it shows tissue.
+
+    `reach` is the still's pixels for each of the view's.
+    """
     pose = augment.rotation(rng.uniform(0, 360)) @ augment.slant(rng, SLANT) * reach * augment.factor(rng, ZOOM)
     places = bent_places(centre + rng.normal(0, 0.08 * SIDE * reach, 2), pose, SIDE, BEND, rng)
     view = cv2.remap(image, places, None, cv2.INTER_LINEAR)

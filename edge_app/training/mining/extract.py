@@ -127,7 +127,7 @@ def from_record(path: Path, folder: Path) -> None:
 
 
 def _write_views(folder: Path, kept: list[KeptView]) -> list[MinedView]:
-    """None of them, if they do not make two stretches."""
+    """Writes a segment's views, and returns them. If they do not make two stretches, it writes none."""
     if not kept or kept[-1].view.time - kept[0].view.time < STRETCH_GAP:
         return []
     folder.mkdir()
@@ -139,7 +139,10 @@ def _write_views(folder: Path, kept: list[KeptView]) -> list[MinedView]:
 
 
 def _describe(folder: Path, written: dict[int, list[MinedView]], gallery: Gallery, whole_pictures: bool) -> None:
-    """Last of all, because a sighting's number can still change after it has ended."""
+    """Writes each segment's description.
+
+    That comes last, because a sighting's number can still change after it has ended.
+    """
     beside: defaultdict[int, set[int]] = defaultdict(set)
     for id, sighting in gallery.sightings.items():
         for other in sighting.latest.companions:

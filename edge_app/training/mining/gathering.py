@@ -20,7 +20,10 @@ from edge_app.training.mining.mine import INDEX, RECORD, Mine, content_name, rec
 def gather(
     sources: Sequence[Path], mine: Mine, progress: Progress, skip: Callable[[str], None]
 ) -> list[RecordedProcedure]:
-    """A copy of a file counts once, or its polyps would be paired with themselves as different."""
+    """Returns each procedure's sightings.
+
+    A copy of a file counts once, or its polyps would be paired with themselves as different.
+    """
     mined = [source for source in sources if (source / INDEX).is_file()]
     files = [file for source in sources if source not in mined for file in recordings_in(source)]
     if not (files or mined):

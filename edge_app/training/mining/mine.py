@@ -43,7 +43,10 @@ class Mine:
     def through(
         self, sources: list[Path], jobs: int | None, progress: Progress, skip: Callable[[str], None]
     ) -> dict[str, int]:
-        """What is in `out` already is not done again. `skip` is told of each file that cannot be used."""
+        """Mines the sources, and returns the counts.
+
+        What is in `out` already is not done again. `skip` is told of each file that cannot be used.
+        """
         files, skipped = [file for source in sources for file in recordings_in(source)], 0
         named: dict[str, Path] = {}
         if not files:
@@ -116,7 +119,10 @@ def recordings_in(source: Path) -> Iterator[Path]:
 
 
 def content_name(file: Path) -> str:
-    """From its content: its name may be the patient's, and a copy must not count as another procedure."""
+    """Returns a name made from a file's content.
+
+    Its own name may be the patient's, and a copy must not count as another procedure.
+    """
     size = file.stat().st_size
     digest = hashlib.sha256(str(size).encode())
     with file.open("rb") as opened:

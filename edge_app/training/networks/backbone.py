@@ -54,7 +54,7 @@ class Backbone(nn.Module):
         return self.maps(pixels.unflatten(2, (-1, 3)).permute(0, 3, 1, 2))
 
     def maps(self, pixels: Tensor) -> list[Tensor]:
-        """From images that are normalised already, channels first."""
+        """Returns each stage's output from images that are normalised already, channels first."""
         maps = [self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))

@@ -71,7 +71,7 @@ class DetectorNetwork(nn.Module):
         self.register_buffer("centres", torch.stack([x, y], -1).reshape(1, -1, 2), persistent=False)
 
     def cells(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """Each cell's logit, and its box in the image's pixels."""
+        """Returns each cell's logit, and its box in the image's pixels."""
         *_, fine, coarse = maps
         features = self.head(self.fine(fine) + F.interpolate(self.coarse(coarse), scale_factor=2))
         reach = self.reach(features).float().flatten(2).transpose(1, 2).clamp(max=3).exp() * (2 * STRIDE)
@@ -117,7 +117,7 @@ def train_detector(
 
 @torch.no_grad()
 def hard_negatives(network: DetectorNetwork, stills: list[Still]) -> list[Still]:
-    """The stills in which the detector boxes something that is no polyp, such as stool, a bubble or a fold."""
+    """Returns the stills in which the detector boxes something that is no polyp, such as stool, a bubble or a fold."""
     network.to(device()).eval()
     whole, hard = Box(0, 0, *network.size), []
     for start in range(0, len(stills), STILLS_AT_ONCE):
@@ -133,7 +133,10 @@ def hard_negatives(network: DetectorNetwork, stills: list[Still]) -> list[Still]
 
 
 def _targets(boxes: list[Box], centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells in the middle of a polyp answer for it. Their weights keep large polyps from drowning small ones."""
+    """Returns each cell's true box and weight.
+
+    The cells in the middle of a polyp answer for it. Their weights keep large polyps from drowning small ones.
+    """
     truth, weights = np.zeros((len(centres), 4), np.float32), np.zeros(len(centres), np.float32)
     for box in sorted(boxes, key=lambda box: -box.area):
         offsets = np.hypot(*((centres - box.centre) / (box.width / 2, box.height / 2)).T)
@@ -143,7 +146,10 @@ def _targets(boxes: list[Box], centres: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _loss(logits: Tensor, boxes: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
-    """Generalised IoU for boxes. A score learns its box's IoU (quality focal loss), so the best box ranks first."""
+    """Returns the loss, with generalised IoU for boxes.
+
+    A score learns its box's IoU (quality focal loss), so the best box ranks first.
+    """
     on_polyp = weights > 0
     found, wanted, weight = boxes[on_polyp], truth[on_polyp], weights[on_polyp]
 

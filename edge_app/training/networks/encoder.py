@@ -56,7 +56,7 @@ class EncoderNetwork(nn.Module):
 
 
 def render(subjects: Sequence[Subject], sizes: np.ndarray, recipe: EncoderRecipe, rng: Generator) -> np.ndarray:
-    """Two sets of views for each subject, one from each stretch. `sizes` is subjects x 2."""
+    """Returns two sets of views for each subject, one from each stretch. `sizes` is subjects x 2."""
     return np.stack(
         [
             obscure(view, rng) if rng.random() < recipe.obscured else view
@@ -111,9 +111,10 @@ def _pooled(network: EncoderNetwork, images: np.ndarray) -> Tensor:
 
 @torch.no_grad()
 def fit_whitening(network: EncoderNetwork, pooled: Tensor, shrinkage: float) -> None:
-    """`pooled` is subjects x views x features. `shrinkage` is added to each variance, in mean variances.
+    """Sets the encoder's last layer.
 
-    Centring would draw neighbours together.
+    `pooled` is subjects x views x features. `shrinkage` is added to each variance, in mean variances. Centring would
+    draw neighbours together.
     """
     within = (pooled - pooled.mean(1, keepdim=True)).flatten(0, 1)
     variances, axes = torch.linalg.eigh((within.T @ within).double() / len(within))

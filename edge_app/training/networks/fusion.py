@@ -37,7 +37,10 @@ class Linear(nn.Linear):
 
 
 class Block(nn.Module):
-    """Written out, so that the exported graph holds plain linear layers, which both back ends run in INT8."""
+    """A transformer block.
+
+    It is written out, so that the exported graph holds plain linear layers, which both back ends run in INT8.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -89,7 +92,10 @@ def draw_sets(features: Tensor, rng: Generator) -> Batch:
 def train_fusion(
     network: FusionNetwork, batches: list[Tensor], held: Tensor, recipe: FusionRecipe, seed: int, checkpoint: Path
 ) -> list[Point]:
-    """On features that the frozen encoder has made. It is so small that every process does the whole of it."""
+    """Trains the transformer on features that the frozen encoder has made.
+
+    It is so small that every process does the whole of it.
+    """
 
     def loss_of(slots: Tensor, mask: Tensor) -> Tensor:
         mean, correction = network.parts(slots, mask)

@@ -63,7 +63,7 @@ def device() -> torch.device:
 
 
 def stacked(samples: Iterable[Iterable[Any]]) -> Batch:
-    """From samples that each have several parts, to one array for each part."""
+    """Turns samples that each have several parts into one array for each part."""
     return [np.stack(part) for part in zip(*samples, strict=True)]
 
 
@@ -72,7 +72,7 @@ def on_device(batch: Batch) -> list[Tensor]:
 
 
 def mixed_precision() -> torch.autocast:
-    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
+    """Returns a context that uses bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
     native = device().type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device().type, torch.bfloat16, enabled=native)
 

@@ -83,7 +83,7 @@ def train_patches(
 
     @torch.no_grad()
     def taught(clean: Tensor, places: Tensor) -> Tensor:
-        """The teacher's features at each patch of each view."""
+        """Returns the teacher's features at each patch of each view."""
         with mixed_precision():
             maps = teacher(clean)
         found = F.grid_sample(maps.float(), places.flatten(1, 2), padding_mode="border", align_corners=False)
@@ -128,7 +128,10 @@ def _pairing_loss(descriptors: Tensor, places: Tensor, tissue: Tensor) -> Tensor
 
 
 def _whiten(network: PatchNetwork, descriptors: Tensor) -> None:
-    """The student gives the teacher's easy axes more strongly than the rest, and view-alikes share those."""
+    """Whitens the descriptors.
+
+    The student gives the teacher's easy axes more strongly than the rest, and look-alikes share those.
+    """
     sphere, last = whitening(descriptors, DESCRIPTOR).to(device()), network.describe.state_dict()
     last["bias"].copy_(sphere(last["bias"]))
     last["weight"].copy_((sphere.weight @ last["weight"].flatten(1))[..., None, None])

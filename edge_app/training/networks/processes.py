@@ -19,7 +19,7 @@ def processes() -> Accelerator:
 
 
 def own_share(items: Sequence[T]) -> Sequence[T]:
-    """The shares are equal, so the last few items may be in none."""
+    """Returns this process's share. The shares are equal, so the last few items may be in none."""
     size = len(items) // processes().num_processes
     return items[size * processes().process_index :][:size]
 
@@ -33,5 +33,5 @@ def gathered(own: Tensor) -> Tensor:
 
 
 def from_first(value: T) -> T:
-    """The first process's. Only that one writes, so the others' machines need not share its disk."""
+    """Returns the first process's `value`. Only that one writes, so the others' machines need not share its disk."""
     return broadcast_object_list([value])[0]

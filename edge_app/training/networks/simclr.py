@@ -12,15 +12,19 @@ from edge_app.training.networks.loop import Point
 
 
 def set_sizes(count: int, skew: float, rng: Generator) -> np.ndarray:
-    """1 to SLOTS views, a size's share falling as its power `skew`. Their sum is fixed, so batches keep one shape."""
+    """Returns `count` sizes from 1 to SLOTS, a size's share falling as its power `skew`.
+
+    Their sum is fixed, so batches keep one shape.
+    """
     shares = np.cumsum(np.arange(1, SLOTS + 1) ** -skew)
     return rng.permutation(1 + np.searchsorted(shares / shares[-1], (np.arange(count) + 0.5) / count))
 
 
 def contrastive_loss(pairs: Tensor, temperature: float, handicap: Tensor | float = 0.0) -> Tensor:
-    """`pairs` is subjects x 2 x features. Each vector has to pick out its partner among all the others.
+    """Returns SimCLR's loss.
 
-    `handicap`, subjects x subjects, is added to the cosine between two subjects.
+    `pairs` is subjects x 2 x features. Each vector has to pick out its partner among all the others. `handicap`,
+    subjects x subjects, is added to the cosine between two subjects.
     """
     unit, count = F.normalize(pairs.float(), dim=2), len(pairs)
     cosines = torch.einsum("aif,bjf->iajb", unit, unit) + (handicap * (1 - torch.eye(count).to(unit)))[:, None]

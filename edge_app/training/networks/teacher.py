@@ -35,7 +35,7 @@ class Teacher(nn.Module):
 
 
 def whitening(features: Tensor, keep: int) -> nn.Linear:
-    """The layer that centres `features` (rows x width), and gives their `keep` strongest axes one variance.
+    """Returns the layer that centres `features` (rows x width), and gives their `keep` strongest axes one variance.
 
     Without it a few axes that all mucosa shares outweigh those that tell one wall from another.
     """

@@ -38,7 +38,7 @@ def save_networks(folder: Path, networks: Networks) -> None:
 
 
 def load_networks(folder: Path, detector_size: Size) -> Networks:
-    """A bundle of format 1 has no patch network, and is given the shipped one."""
+    """Loads the four networks. A bundle of format 1 has no patch network, and is given the shipped one."""
     backbones, tensors = _read(folder)
     if len(backbones) < 3:
         shipped_backbones, shipped_tensors = _read(DEFAULT_BUNDLE)
@@ -54,7 +54,7 @@ def load_networks(folder: Path, detector_size: Size) -> Networks:
 
 
 def _read(folder: Path) -> tuple[list[str], dict[str, dict[str, Tensor]]]:
-    """The backbones' names, and each network's tensors."""
+    """Returns the backbones' names, and each network's tensors."""
     networks: dict[str, dict[str, Tensor]] = {}
     try:
         with safe_open(folder / WEIGHTS, "pt") as file:

@@ -59,7 +59,7 @@ def _words(rng: Generator) -> str:
 
 
 def _line(text: str, font: Path | None, weight: int, rng: Generator) -> Image:
-    """White on black, cut to the strokes. Without a `font`, it is one of OpenCV's."""
+    """Returns a line of text, white on black, cut to the strokes. Without a `font`, it is one of OpenCV's."""
     line: Image = np.zeros((2 * FONT_SIZE, FONT_SIZE * (len(text) + 1)), np.uint8)
     if font is None:
         cv2.putText(line, text, (8, 44), int(rng.integers(5)), 1, (255,), 1 + 2 * weight, cv2.LINE_AA)
@@ -76,7 +76,10 @@ def _loaded(font: Path) -> ImageFont.FreeTypeFont:
 
 
 def _text_colour(behind: Image, rng: Generator) -> np.ndarray:
-    """Red and dark inks are drawn often, since on tissue they are the hardest to see."""
+    """Returns a colour that stands out from `behind`.
+
+    Red and dark ones are drawn often, since on tissue they are the hardest to see.
+    """
     while True:
         kind = rng.random()
         if kind < 0.45:

@@ -20,7 +20,10 @@ SMOOTHING = 0.004  # it keeps the logits small enough for INT8 to tell them apar
 
 
 def normalised(images: Tensor) -> Tensor:
-    """Not by their mean colour, as in the other networks: a panel would change that, and colour tells a drape."""
+    """Scales the pixels by fixed amounts.
+
+    The other networks divide by the mean colour, but a panel would change that, and colour tells a drape.
+    """
     return (images.float() * (1 / SPREAD) - MEAN / SPREAD).permute(0, 3, 1, 2)
 
 
@@ -39,12 +42,12 @@ class TissueNetwork(nn.Module):
         self.verdicts = nn.Sequential(layer(coarse, coarse, 1), nn.Conv2d(coarse, 2, 1))
 
     def forward(self, screen: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits, as `Screen` has the truth. The masks have one for every four pixels each way."""
+        """Returns logits, as `Screen` has the truth. The masks have one for every four pixels each way."""
         masks, verdicts = self.maps(screen)
         return masks, _over_the_picture(verdicts, masks[:, :1].sigmoid())
 
     def maps(self, screen: Tensor) -> tuple[Tensor, Tensor]:
-        """The same, but with the verdicts of each cell of 32 pixels."""
+        """Returns the same, but with the verdicts of each cell of 32 pixels."""
         *finer, coarse = self.backbone.maps(normalised(screen))
         features = self.coarse(coarse)
         for stage, sideways, upwards in zip(reversed(finer), self.sideways, self.upwards, strict=True):
@@ -53,7 +56,9 @@ class TissueNetwork(nn.Module):
 
 
 def _over_the_picture(verdicts: Tensor, picture: Tensor) -> Tensor:
-    """Their mean, so that neither a panel nor a second camera has a say."""
+    """Returns the cells' mean verdicts over the scope picture, so that neither a panel nor a second
+    camera has a say.
+    """
     shares = F.avg_pool2d(picture, picture.shape[2] // verdicts.shape[2]) + 1e-4
     return (verdicts * shares).mean((2, 3)) / shares.mean((2, 3))
 

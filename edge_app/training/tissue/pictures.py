@@ -32,7 +32,7 @@ class Shown(NamedTuple):
 
 
 def close_up(stills: list[Still], size: Size, rng: Generator) -> Image:
-    """A small part of a still, as a stored view may show it: from half of the still's scale to three times."""
+    """Returns a small part of a still, as a stored view may show it: from half of the still's scale to three times."""
     source = stills[rng.integers(len(stills))].image
     source = source[:, round(LETTERED * source.shape[1]) :]
     room = np.array(source.shape[1::-1])
@@ -86,7 +86,7 @@ def photograph(photographs: list[Still], size: Size, rng: Generator) -> Image:
 
 
 def _framed(image: Image, size: Size, least: float, rng: Generator) -> Image:
-    """A part whose sides are at least `least` of the image's, turned, mirrored and scaled to `size`."""
+    """Returns a part whose sides are at least `least` of the image's, turned, mirrored and scaled to `size`."""
     rows, columns = image.shape[:2]
     share = rng.uniform(least, 1) if rng.random() < 0.8 else 1.0
     left, top = rng.uniform(0, 1 - share, 2) * (columns, rows)
@@ -95,7 +95,10 @@ def _framed(image: Image, size: Size, least: float, rng: Generator) -> Image:
 
 
 def _filmed(image: Image, glints: float, rng: Generator) -> Image:
-    """Both kinds are as coarse and as noisy as each other, or that would give the answer away."""
+    """Adds a camera's blur, glints, light and noise.
+
+    Pictures from inside and outside get the same, or that would give the answer away.
+    """
     if rng.random() < 0.3:
         scale = rng.uniform(0.35, 0.9)
         image = cv2.resize(cv2.resize(image, None, fx=scale, fy=scale), image.shape[1::-1])
@@ -126,7 +129,10 @@ def _hard_to_recognise(image: Image, rng: Generator) -> Image:
 
 
 def _under_the_lamp(image: Image, rng: Generator) -> Image:
-    """Warm, and darker towards the rim. It makes skin and rooms the colour of mucosa."""
+    """Relights an image as the scope's lamp does: warm, and darker towards the rim.
+
+    That makes skin and rooms the colour of mucosa.
+    """
     down, across = np.indices((16, 16)) / 15 - rng.uniform(0.3, 0.7, (2, 1, 1))
     light = (1 - rng.uniform(0, 1.6) * (down**2 + across**2)).clip(0.1)[..., None]
     if rng.random() < 0.5:
@@ -138,7 +144,7 @@ def _under_the_lamp(image: Image, rng: Generator) -> Image:
 
 
 def _cloth(size: Size, rng: Generator) -> Image:
-    """A drape, a glove or gauze: one colour, with folds, and sometimes a weave."""
+    """Draws a drape, a glove or gauze: one colour, with folds, and sometimes a weave."""
     shape = size[::-1]
     folds = np.ones(shape, np.float32)
     for cells in rng.integers(2, 40, 2).tolist():
@@ -152,6 +158,6 @@ def _cloth(size: Size, rng: Generator) -> Image:
 
 
 def _detail(image: Image, among: Image) -> float:
-    """How much there is to see at the scale of vessels and folds, as a share of the brightness."""
+    """Returns how much there is to see at the scale of vessels and folds, as a share of the brightness."""
     green = cv2.blur(image[..., 1].astype(np.float32), (3, 3))
     return cv2.mean(np.abs(green - cv2.blur(green, (11, 11))), among)[0] / (cv2.mean(green, among)[0] + 40)

@@ -77,7 +77,7 @@ def _place(rng: Generator) -> Box:
 
 
 def _window(size: Size, rng: Generator) -> Image:
-    """The scope's field of view: a rectangle, an octagon or a cut circle."""
+    """Returns the scope's field of view: a rectangle, an octagon or a cut circle."""
     across, down = np.abs(np.linspace(-1, 1, size[0]))[None], np.abs(np.linspace(-1, 1, size[1]))[:, None]
     kind = rng.random()
     if kind < 0.45:
@@ -88,7 +88,7 @@ def _window(size: Size, rng: Generator) -> Image:
 
 
 def _panels(material: Material, inside: bool, rng: Generator) -> Image:
-    """All that lies behind and beside the picture."""
+    """Draws all that lies behind and beside the picture."""
     image, kind = np.zeros((HEIGHT, WIDTH, 3), np.uint8), rng.random()
     if kind >= 0.4:  # the others stay black
         image[:] = rng.integers(30) if kind < 0.6 else _colour(rng)
@@ -104,7 +104,7 @@ def _panels(material: Material, inside: bool, rng: Generator) -> Image:
 
 
 def _colour(rng: Generator) -> np.ndarray:
-    """A third of them could be tissue's."""
+    """Returns a random colour. A third of them could be tissue's."""
     return rng.uniform((150, 60, 50), (240, 160, 140)) if rng.random() < 0.3 else rng.uniform(0, 255, 3)
 
 
@@ -118,7 +118,7 @@ def _over_an_edge(picture: Box, rng: Generator) -> Box:
 
 
 def _inset(image: Image, covered: Image, box: Box, material: Material, rng: Generator) -> None:
-    """A second camera, a scope's guide, a kept still or a plain box."""
+    """Draws a second camera, a scope's guide, a kept still or a plain box."""
     box = Box(*map(round, box.within(SCREEN)))
     if min(box.width, box.height) < 6:
         return

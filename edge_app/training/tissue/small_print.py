@@ -35,13 +35,13 @@ class SmallPrintNetwork(nn.Module):
         self.head = nn.Sequential(layer(32, 24, 3), nn.Conv2d(24, 1, 1))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """The logit that there is no lettering, for every eight pixels each way. Sides are multiples of 16."""
+        """Returns the logit that there is no lettering, for every eight pixels each way. Sides are multiples of 16."""
         fine = self.fine(pixels)
         return self.head(fine + F.interpolate(self.coarse(fine), scale_factor=2))
 
 
 def lettered_crop(material: Material, rng: Generator) -> tuple[Image, Image]:
-    """With a mask that is true where lettering covers it."""
+    """Returns a crop of tissue, with a mask that is true where lettering covers it."""
     image, covered = close_up(material.stills, (WIDTH, HEIGHT), rng), np.zeros((HEIGHT, WIDTH), np.uint8)
     if rng.random() < 0.55:
         lettering.write(image, covered, Box(-20, 0, WIDTH - 25, HEIGHT - 10), material.fonts, rng, HEIGHTS)

@@ -56,7 +56,7 @@ class Camera:
         self.colour: tuple[str, bool] | None = None  # a card's matrix, and whether it has the full range
 
     def frames(self) -> Generator[HostFrame, None, None]:
-        """One connection's. Time goes on from the last connection's, gap included. Raises SignalError."""
+        """Yields one connection's frames. Time goes on from the last connection's, gap included. Raises SignalError."""
         stamp = None
         try:
             for frame in self._from_card(self._card) if self._card else self._demuxed():
@@ -68,7 +68,9 @@ class Camera:
             raise SignalError(error.strerror or "it cannot be read") from None
 
     def _from_card(self, card: Path) -> Generator[av.VideoFrame, None, None]:
-        """Through the first driver that gives a frame: jetson-utils gets none from a card that has only 59.94 Hz."""
+        """Reads a card through the first driver that gives a frame: jetson-utils gets none from a card that has only
+        59.94 Hz.
+        """
         self._card = _lasting_name(card)
         device, given = self._card.resolve(strict=True), False
         for untried in reversed(range(len(self._drivers))):
@@ -111,6 +113,6 @@ def _drivers_colour(card: Path) -> tuple[str, bool] | None:
 
 
 def _lasting_name(card: Path) -> Path:
-    """udev's link to the same card, which follows it if it comes back as another /dev/video number."""
+    """Returns udev's link to the same card, which follows it if it comes back as another /dev/video number."""
     links = sorted(card.parent.glob("v4l/by-id/*")) + sorted(card.parent.glob("v4l/by-path/*"))
     return next((link for link in links if link.resolve() == card.resolve()), card)

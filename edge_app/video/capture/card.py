@@ -29,7 +29,7 @@ POLL_SECONDS = 0.002
 
 
 def card_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFrame, None, None]:
-    """Until the signal stops."""
+    """Yields a card's frames until the signal stops."""
     options = {"video_size": f"{size[0]}x{size[1]}", "framerate": f"{rate:g}", **_format(device, size, rate)}
     deadline = monotonic() + FIRST_FRAME_SECONDS
     with (
@@ -50,14 +50,20 @@ def card_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFram
 
 
 def _format(device: Path, size: Size, rate: float) -> dict[str, str]:
-    """Unasked, FFmpeg takes any uncompressed format, even one that has only 5 frames a second at this size."""
+    """Returns the option for the card's best format.
+
+    Unasked, FFmpeg takes any uncompressed format, even one that has only 5 frames a second at this size.
+    """
     modes = [mode for mode in card_modes(device) if mode.format in FORMATS]
     modes.sort(key=lambda mode: (*mode.shortfall(size, rate), list(FORMATS).index(mode.format)))
     return {"input_format": FORMATS[modes[0].format]} if modes else {}
 
 
 def _copied_packet(card: InputContainer) -> "av.Packet[Any] | None":
-    """FFmpeg's own lies in the card's memory, as would a raw frame made of it, and that goes when the card closes."""
+    """Returns a copy of the next packet, if one has come.
+
+    FFmpeg's own lies in the card's memory, as would a raw frame made of it, and that goes when the card closes.
+    """
     try:
         mapped = next(card.demux())
     except BlockingIOError:

@@ -27,7 +27,7 @@ JPEG_MATRIX = 5  # FFmpeg's number for BT.601
 
 
 def jetson_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFrame, None, None]:
-    """Until the signal stops. An unplugged card only times out, and has to be opened afresh."""
+    """Yields a card's frames until the signal stops. An unplugged card only times out, and has to be opened afresh."""
     try:
         # The extension itself: the package around it needs docker and requests, and shadows its functions.
         from jetson_utils_python import Log, videoSource
@@ -64,7 +64,10 @@ def jetson_frames(device: Path, size: Size, rate: float) -> Generator[av.VideoFr
 
 
 def _capture(source: Any, seconds: float) -> Any:
-    """It raises once, and is well again, when it is woken for a frame that it has already given."""
+    """Captures a frame, with one more try.
+
+    jetson-utils raises once, and is well again, when it is woken for a frame that it has already given.
+    """
     # Any format that it does not know, such as "raw", leaves the frame as the card sent it.
     capture = partial(source.Capture, format="raw", timeout=round(1000 * seconds))
     with suppress(Exception):

@@ -14,7 +14,10 @@ TURN_SECONDS = 0.1
 
 
 class LiveRecording:
-    """It reads in a thread that it can leave behind, because nothing interrupts a read from a silent pipe."""
+    """A live source as a recording.
+
+    It reads in a thread that it can leave behind, because nothing interrupts a read from a silent pipe.
+    """
 
     def __init__(self, camera: Camera, rate: float, stop: Event) -> None:
         self._camera, self.rate, self._stop = camera, rate, stop

@@ -27,7 +27,7 @@ class Mode(NamedTuple):
     format: str
 
     def shortfall(self, size: Size, rate: float) -> tuple[int, float]:
-        """In pixels, and in frames a second."""
+        """Returns how far the mode is from the wanted one, in pixels and in frames a second."""
         return abs(self.size[0] - size[0]) + abs(self.size[1] - size[1]), max(FAST_ENOUGH * rate - self.rate, 0)
 
     def __str__(self) -> str:
@@ -35,7 +35,7 @@ class Mode(NamedTuple):
 
 
 def card_modes(card: Path) -> list[Mode]:
-    """Each format and size, at its highest rate. Of a range of sizes, the largest."""
+    """Returns each format and size, at its highest rate. Of a range of sizes, the largest."""
     modes, device = [], os.open(card, os.O_RDONLY | os.O_NONBLOCK)
     try:
         for _, _, _, format, *_ in _listed(device, FORMATS, CAPTURE):
@@ -49,7 +49,10 @@ def card_modes(card: Path) -> list[Mode]:
 
 
 def card_colour(card: Path) -> tuple[str, bool] | None:
-    """The matrix of the format that the card is set to, and whether it has the full range. None if it does not say."""
+    """Returns the matrix of the format that the card is set to, and whether it has the full range.
+
+    None if it does not say.
+    """
     device, (number, layout) = os.open(card, os.O_RDONLY | os.O_NONBLOCK), FORMAT
     try:
         *_, space, _, _, encoding, quantisation, _ = _asked(device, number, layout, CAPTURE)

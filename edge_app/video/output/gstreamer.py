@@ -6,7 +6,7 @@ from edge_app.common.errors import DeviceError, InputError
 
 
 def gstreamer(setting: str) -> Any:
-    """The module, ready for use. `setting` is the config's key that asked for it."""
+    """Returns the module, ready for use. `setting` is the config's key that asked for it."""
     try:
         import gi
 

@@ -23,7 +23,7 @@ START_SECONDS, ANSWER_SECONDS, LOOK_SECONDS = 30.0, 2.5, 1.0
 
 
 def monitors() -> list[Path]:
-    """The outputs that have one plugged in."""
+    """Returns the outputs that have one plugged in."""
     with suppress(OSError):
         return [path.parent for path in sorted(OUTPUTS.glob("*/status")) if path.read_text().strip() == "connected"]
     return []
@@ -84,7 +84,10 @@ class GstScreen:
         return JETSON_SINK.format(*HD if lacks_full_hd else FULL_HD)
 
     def _await(self, seconds: float) -> None:
-        """The process answers with an empty line, or with an exit status and what is wrong."""
+        """Waits for the display's process.
+
+        The process answers with an empty line, or with an exit status and what is wrong.
+        """
         assert self._process and self._process.stdout
         answered = select.select([self._process.stdout], [], [], seconds)[0]
         line = self._process.stdout.readline().decode() if answered else "3 it does not answer"

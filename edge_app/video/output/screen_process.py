@@ -13,7 +13,7 @@ STALLED_SECONDS = 1.0
 
 
 def shown(sink: str, shared: int, width: int, height: int) -> Iterator[None]:
-    """It yields once it is ready, and then after each picture."""
+    """Shows the pictures. It yields once it is ready, and then after each one."""
     gst, pixels = gstreamer("display"), mmap.mmap(shared, 0)
     caps = f"video/x-raw,format=RGB,width={width},height={height},framerate=0/1,pixel-aspect-ratio=1/1"
     pipeline = launch(
