@@ -84,7 +84,7 @@ accuracy: .venv/installed
 
 heads: .venv-train/installed
 	.venv-train/bin/polyp-reid figures train "$$SHARED/data/figures" --out build/heads
-	.venv-train/bin/python -m calibration.figures "$$SHARED/data/figures" --heads build/heads
+	.venv-train/bin/python -m calibration.figures "$$SHARED/data/figures" --heads build/heads > build/figures.json
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv

@@ -15,6 +15,7 @@ from rouge_score.tokenize import tokenize
 from sacrebleu.metrics.bleu import BLEU
 
 from edge_app.common.tables import read_table
+from edge_app.figures.reading.runs import read_panels
 from edge_app.figures.scoring.measures import caption_overlap
 
 TABLES = {
@@ -36,6 +37,16 @@ def task_figures(data: Path, task: str, *options: object) -> dict[str, Any]:
         )
         seconds = time.perf_counter() - start
         return dict(json.loads(_figures("score", task, run, truth, "--split", "test", "--json")), seconds=seconds)
+
+
+def singles_cut(data: Path, *options: object) -> dict[str, float]:
+    """Counts the test split's single figures that `split` cuts."""
+    table = data / TABLES["detect"]
+    rows = [row.cells for row in read_table(table, ("file", "label", "split"))]
+    singles = [table.parent / row["file"] for row in rows if (row["label"], row["split"]) == ("single", "test")]
+    with TemporaryDirectory() as scratch:
+        _figures("split", *singles, "--out", run := Path(scratch, "run.xml"), *options)
+        return {"figures": len(singles), "cut": sum(len(panels) > 1 for panels in read_panels(run).values())}
 
 
 def caption_baselines(data: Path) -> dict[str, float]:
@@ -71,7 +82,8 @@ def _figures(*arguments: object) -> bytes:
 
 def main(data: Path, heads: Path | None = None) -> None:
     """DATA is the labelled folder."""
-    found = {task: task_figures(data, task, *(("--heads", heads) if heads else ())) for task in TABLES}
+    options = ("--heads", heads) if heads else ()
+    found = {task: task_figures(data, task, *options) for task in TABLES} | {"singles": singles_cut(data, *options)}
     print(json.dumps(found | {"caption_baselines": caption_baselines(data)}, indent=1))
 
 

@@ -45,7 +45,8 @@ SplitOption = Annotated[
 ]
 Heads = Annotated[Path | None, typer.Option(metavar="DIR", help="Heads from `figures train`, not the shipped ones.")]
 BackboneOption = Annotated[
-    str | None, typer.Option(metavar="NAME|DIR", help="A DINOv2. Left out: facebook/dinov2-small, from the model hub.")
+    str | None,
+    typer.Option(metavar="NAME|DIR", help="A DINOv2. Left out: base, or small for captions, from the model hub."),
 ]
 NETWORK = ("PIL", "torch", "transformers")
 
@@ -75,12 +76,19 @@ def detect(
 
 
 @app.command()
-def split(images: Images, out: Run, chosen: SplitOption = None, heads: Heads = None) -> None:
+def split(
+    images: Images,
+    out: Run,
+    captions: Captions = None,
+    chosen: SplitOption = None,
+    heads: Heads = None,
+    backbone: BackboneOption = None,
+) -> None:
     """Find each figure's panels. They are cut out into a folder beside the run file, with a preview."""
-    with _run(_collection(images, None, chosen), out) as pictures:
+    with _run(_collection(images, captions, chosen), out) as pictures:
         from edge_app.figures.splitting.cut_out import cut_out
 
-        preview, count = cut_out(pictures, heads, out)
+        preview, count = cut_out(pictures, _recogniser(heads, backbone).panels, out)
     typer.echo(f"Panels: {count}. Preview: {preview}")
 
 
@@ -184,7 +192,7 @@ def harvest(
     config: ConfigOption = None,
 ) -> None:
     """Keep the endoscopy panels, with their credit, as a gallery and a model-labelled COCO set."""
-    need_extra("figures", *NETWORK)
+    need_extra("figures", *NETWORK, "usearch")
     figures = _collection(images, captions, None)
     from edge_app.figures import harvest as job
 

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -36,9 +36,19 @@ def beside(file: Path, name: str) -> Path:
     return file.parent / name.replace("\\", "/")
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """In order, and without hidden ones: macOS leaves one beside each file on a USB stick."""
-    for parent, folders, names in os.walk(folder):
+def files_under(folder: Path, skip: Callable[[str], None]) -> Iterator[Path]:
+    """Yields the files at any depth, in order. `skip` is told of each folder that cannot be read.
+
+    Hidden files are left out: macOS leaves one beside each file on a USB stick. A link to a folder is followed once.
+    """
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: skip(f"Cannot read {error.filename}: {error.strerror}."), followlinks=True
+    ):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 

@@ -60,20 +60,10 @@ def harvest(
         "Proposed boxes": len(proposals),
     }
     header = ("file", "caption", "source", "licence", "figure", *Box._fields, "confidence", "also_in", "labelled_by")
-    rows = [
-        (
-            p.file,
-            p.figure.caption,
-            p.source,
-            p.licence,
-            one_line(p.figure.name),
-            *p.box,
-            p.confidence,
-            "; ".join(p.copies),
-            "model",
-        )
-        for p in panels
-    ]
+    rows = []
+    for panel in panels:
+        credit = panel.figure.caption, panel.source, panel.licence, one_line(panel.figure.name)
+        rows.append((panel.file, *credit, *panel.box, panel.confidence, "; ".join(panel.copies), "model"))
     write_table(out / TABLE, header, rows)
     write_json(out / BOXES, _coco(panels, proposals, models))
     page = render("figures/gallery.html", panels=zip(panels, boxes, strict=True), counts=counts, skipped=skipped)
@@ -82,17 +72,15 @@ def harvest(
 
 
 def _gather(pictures: Pictures, recogniser: Recogniser, out: Path) -> tuple[list[Panel], int]:
-    """Writes the endoscopy panels.
-
-    Returns them, and how many figures there were. Of copies, the largest is kept, with the credit and licence of the
-    figure that it was cut from.
-    """
+    """Writes the endoscopy panels, and returns them with the number of figures. Of copies, the largest is kept."""
     panels: dict[int, Panel] = {}
     originals, figures = Originals(), 0
     for figure, image in pictures:
         figures += 1
-        found, chances = recogniser.panels(figure, image)
-        for box, chance in zip(found.panels, chances[:, ENDOSCOPY].tolist(), strict=True):
+        boxes = recogniser.panels(figure, image)
+        for box, chance in zip(
+            boxes, recogniser.panel_chances(figure, image, boxes)[:, ENDOSCOPY].tolist(), strict=True
+        ):
             if chance < LIKELY or min(box.width, box.height) < LEAST_SIDE:
                 continue
             earlier = panels.get(place := originals.place_of(part := image[box.slices()]))

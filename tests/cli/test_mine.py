@@ -51,6 +51,7 @@ def test_views_show_the_scope_picture_alone_with_the_box_on_the_polyp(mined):
         rows, columns = cv2.imread(str(folder / f"{place}.jpg")).shape[:2]
         assert columns / rows == pytest.approx(450 / 360, abs=0.03)
         truth = phantom()[FIRST[0] + round(30 * view["time"])][1][1]
+        # The usual overlap for a detection to count.
         assert Box(*view["boxes"][0]).iou(truth.carried(Box(190, 0, 640, 360), Box(0, 0, columns, rows))) > 0.5
     assert not any(b"Jane" in str(p).encode() + p.read_bytes() for p in mined[1].rglob("*") if p.is_file())
 

@@ -110,7 +110,7 @@ def test_systemd_finds_the_units_sound_and_the_towers_well_confined(installed):
     assert (len(units), [line for line in said if "RestartMode" not in line]) == (5, [])  # which came with systemd 254
     report = inside(installed, "systemd-analyze", "security", "--offline=true", "polyp-reid.service")
     print(score := re.search(r"exposure level.*: ([\d.]+)", report)[1])
-    assert float(score) <= 3.0
+    assert float(score) <= 3.0  # well inside the range that systemd rates OK, which ends at 5
     assert inside(installed, "systemctl", "get-default") == "multi-user.target\n"
     assert "@" not in (installed / "etc/udev/rules.d/90-polyp-reid.rules").read_text().replace("getty@", "")
 

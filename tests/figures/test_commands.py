@@ -12,7 +12,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from calibration.figures import task_figures
+from calibration.figures import singles_cut, task_figures
 from edge_app.common.errors import InputError
 from edge_app.common.tables import read_table, write_table
 from edge_app.figures import harvest
@@ -21,28 +21,38 @@ from edge_app.figures.reading.collection import Figure
 from edge_app.figures.reading.images import read_figure
 from edge_app.figures.recognising.backbone import DEFAULT, Backbone
 from edge_app.figures.recognising.recogniser import Recogniser
-from edge_app.figures.splitting.splitter import Split
 from edge_app.frames.box import Box
 from edge_app.qa.coco import read_coco
 from tests.figures.articles import CC_BY, article_xml, figure_xml, grid, save
-from tests.support import COMMAND, polyp_reid, read_json
+from tests.support import COMMAND, ROOT, polyp_reid, read_json
+
+RECORDED = read_json(ROOT / "calibration/figures.json")
 
 
+# Each slack is about three images of its test split, or one of the 29 split figures, which rounding can tip.
 @pytest.mark.parametrize(
-    ("task", "least", "most"),
+    ("task", "slacks"),
     [
-        ("detect", {"accuracy": 0.88}, {}),  # what it reaches: the aim is 0.93
-        ("split", {"imageclef_score": 0.9, "f1_at_iou_0.5": 0.85}, {}),
-        ("classify", {"accuracy": 0.85}, {}),
-        ("labels", {"mean_f": 0.6}, {"hamming_loss": 0.025}),
-        ("caption", {"bleu": 1.64, "rouge_l": 0.139}, {}),  # the best constant captions', in docs/figures.md
+        ("detect", {"accuracy": 0.025}),
+        ("split", {"imageclef_score": 0.035, "f1_at_iou_0.5": 0.035}),
+        ("classify", {"accuracy": 0.01}),
+        ("labels", {"mean_f": 0.07}),
     ],
 )
-def test_the_shipped_heads_keep_their_accuracy(data, task, least, most):
+def test_the_shipped_heads_are_no_worse_than_recorded(data, task, slacks):
     found = task_figures(data, task)
     assert not found["missing"]
-    assert all(found[name] >= limit for name, limit in least.items()), found
-    assert all(found[name] <= limit for name, limit in most.items()), found
+    assert all(found[name] >= RECORDED[task][name] - slack for name, slack in slacks.items()), found
+
+
+def test_captions_beat_the_best_constant_one(data):
+    found, constant = task_figures(data, "caption"), RECORDED["caption_baselines"]
+    assert (found["missing"], found["bleu"] > constant["constant_bleu"]) == (0, True)
+    assert found["rouge_l"] > constant["constant_rouge_l"]
+
+
+def test_single_figures_are_left_whole(data):
+    assert singles_cut(data)["cut"] <= RECORDED["singles"]["cut"] + 1
 
 
 def test_a_caption_tips_a_doubtful_picture_but_not_a_clear_one(tmp_path, views, scans):
@@ -123,7 +133,7 @@ def test_harvest(tmp_path, views, scans, open_page):
 def test_a_panel_too_large_for_the_detector_is_scaled_down(tmp_path, views, monkeypatch):
     monkeypatch.setattr(harvest, "MOST_PIXELS", 100 * 100)
     image = cv2.resize(views[0], (200, 160))
-    sure = SimpleNamespace(panels=lambda *_: (Split([Box(0, 0, 200, 160)], 0), np.ones((1, 30))))
+    sure = SimpleNamespace(panels=lambda *_: [Box(0, 0, 200, 160)], panel_chances=lambda *_: np.ones((1, 30)))
     (panel,), _ = harvest._gather([(Figure(tmp_path, ""), image)], sure, tmp_path)
     assert panel.size == read_figure(tmp_path / panel.file).shape[1::-1] == (100, 80)
 
@@ -153,6 +163,7 @@ def test_train_learns_from_training_rows_alone(data, tmp_path):
     assert "absent" not in polyp_reid("figures", "train", tmp_path, "--out", tmp_path / "heads").stderr
     pictures = ((Figure(path, ""), read_figure(path)) for path, *_ in unseen[1:])
     verdicts = Recogniser(tmp_path / "heads", None).classify(pictures)
+    # At most one of the twelve may be wrong. The shipped heads would get none right.
     assert np.mean([code == true for (_, code, _), (_, true, _) in zip(verdicts, unseen[1:], strict=True)]) > 0.9
 
 

@@ -24,6 +24,8 @@ def test_accuracy_counts_a_missing_figure_as_wrong(scored):
     truth = "file,label,split\na.jpg,compound,test\nx/b 2.jpg,single,test\nc.jpg,single,test\n"
     truth += "d.jpg,single,test\ne.jpg,single,train"
     found = scored("detect", "\ufeffa COMP 0.97\r\nb 2\tnocomp\r\n\r\nc COMP 0.6\r\ne NOCOMP 1\r\n", truth, "test")
+    interval = [found.pop(end) for end in ("accuracy_low", "accuracy_high")]
+    assert interval == pytest.approx([0.0676, 0.9324], abs=1e-4)  # from the tables, for 2 of 4
     assert found == {"accuracy": 0.5, "figures": 4, "missing": 1, "not_scored": 1}
     assert scored("classify", "a.1 DVEN 0.9\nb DRCT 0.9", "a.1 DVEN\nb DRMR", name="truth.txt")["accuracy"] == 0.5
 

@@ -28,7 +28,8 @@ def test_each_panel_is_found_in_reading_order(request, head, kind, rows, gutter,
     panels = split(figure, head).panels
     assert len(panels) == len(true)
     for panel, box in zip(panels, true, strict=True):
-        assert panel.within(box).area > 0.9 * panel.area
+        assert panel.within(box).area > 0.9 * panel.area  # the official score asks for two thirds
+        # Only white gutters give a panel's exact edge. Elsewhere it is the usual overlap for a match.
         assert panel.iou(box) > (0.98 if paper == 255 and gutter > 1 else 0.5)
 
 

@@ -56,7 +56,7 @@ def test_a_record_of_format_2(tmp_path, open_page):
     assert {event.kind for event in record.events} == {"sighted", "numbered", "suggested", "matched"}
     first, other, again = (sighting.latest.wide_views[0] for sighting in Gallery(record.events).sightings.values())
     assert [len(first), len(other), len(again)] == [249, 256, 213]
-    assert align(first, again).onto > 20 > align(first, other).onto
+    assert align(first, again).onto > 20 > align(first, other).onto  # well above what chance gives
 
 
 def test_the_thresholds_of_a_bundle_of_format_1_mean_what_they_did():

@@ -29,4 +29,4 @@ def test_blur_lowers_sharpness_and_combing_does_not_raise_it():
     combed = smeared.copy()
     combed[::2] = np.roll(smeared, 6, axis=1)[::2]
     sharp, *dull = (HostFrame([image]).grey_view(boxes[1])().sharpness() for image in (screen, smeared, combed))
-    assert max(dull) < 0.8 * sharp
+    assert max(dull) < 0.8 * sharp  # clearly more than the tenth by which the buffer tells a sharper view

@@ -14,6 +14,7 @@ from tests.support import polyp_reid, read_json
 def test_the_bundle_is_small_and_its_manifest_covers_it():
     bundle = open_bundle()
     assert {path.name for path in bundle.folder.iterdir()} == {"manifest.json", *bundle.manifest.files}
+    # well within the 60 MB that a bundle may have
     assert sum(path.stat().st_size for path in bundle.folder.iterdir()) < 40e6
 
 
@@ -33,7 +34,7 @@ def test_the_cpu_runs_every_layer_in_integer_kernels(tmp_path, network):
     kinds = Counter(node.op_type for node in graph.node)
     attention = 4 if network == "fusion" else 0  # products of two activations, two to a block
     assert sum(kinds[kind] for kind in ("Conv", "FusedConv", "Gemm", "FusedGemm", "MatMul", "FusedMatMul")) == attention
-    assert kinds["QLinearConv"] + kinds["QGemm"] > 10
+    assert kinds["QLinearConv"] + kinds["QGemm"] > 10  # the smallest network, the transformer, has 11 layers
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ def test_build_makes_every_engine_once_for_each_gpu_and_replaces_a_damaged_one(g
     assert "engines are ready" in polyp_reid("build", env=gpu).stdout
     built = plans(tmp_path)
     assert sorted(path.stem for path in built) == sorted(ENGINES)
+    # the smallest network's INT8 weights, so no plan is empty
     assert all(path.stat().st_size > 300_000 for path in built)
     damaged = min(built)
     damaged.write_bytes(b"junk")

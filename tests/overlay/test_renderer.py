@@ -59,6 +59,7 @@ def pixels(canvas, colour):
 def test_box_and_label_never_cover_a_polyp(boxes):
     canvas = drawn(result(0, boxes, numbered(*range(1, len(boxes) + 1))), result(0.1, boxes))
     assert all((canvas[Box(*box).slices()] == 77).all() for box in boxes)
+    # more than a box's outline alone, so the label is there too
     assert pixels(canvas[STAGE.slices()], colour_of(1)) > 1200
 
 
@@ -82,6 +83,7 @@ def test_a_lost_polyp_shows_where_it_left(box, caption):
     for one in results:
         memory.follow(one)
     assert card_for(memory, results[-1])[:3:2] == ("Polyp 1 lost", caption)
+    # the arrow is a triangle of 720 pixels
     assert (pixels(drawn(*results)[Box(*box).slices()], colour_of(1)) > 400) == (box != MIDDLE)
 
 
@@ -124,6 +126,7 @@ def test_a_possible_match_and_a_join_show_the_earlier_polyps_view(events, title,
 def test_every_marked_polyp_stays_on_screen_and_a_dismissed_one_is_quiet():
     notes = [Noted(time=0, sighting=id, note="mark" if id > 1 else "dismiss") for id in range(1, 10)]
     canvas = drawn(result(0, [MIDDLE], numbered(*range(1, 21)) + notes), result(0.1, [MIDDLE]))
+    # a tile of 25 pixels square is the least that shows a polyp
     assert [pixels(canvas, (100 + id,) * 3) > 600 for id in range(1, 10)] == [False] + [True] * 8
     assert not pixels(canvas[STAGE.slices()], colour_of(1))
 

@@ -63,7 +63,7 @@ def test_a_huge_file_is_refused_in_little_memory(tmp_path, line, times, refusal)
     try:
         with pytest.raises(InputError, match=refusal):
             read_boxes(path)
-        assert tracemalloc.get_traced_memory()[1] < 80 << 20
+        assert tracemalloc.get_traced_memory()[1] < 80 << 20  # parsed into rows, these would take several times that
     finally:
         tracemalloc.stop()
 

@@ -28,7 +28,7 @@ def test_no_pixel_of_the_panel_is_stored_even_where_a_view_reaches_over_it(tmp_p
         image[:, :190] = (0, 0, 255)
     out = run_with_boxes(tmp_path, images, [{1: Box(192, 100, 340, 250)}] * 60)
     pictures = [*stored_views(out), *(frame[STANDARD.picture.slices()] for frame in read_video(out / "annotated.mp4"))]
-    assert len(pictures) > 60
+    assert len(pictures) > 60  # the video's 60 frames, and some views
     assert not any(((image[..., 2] > 150) & (image[..., :2].max(2) < 40)).any() for image in pictures)
 
 

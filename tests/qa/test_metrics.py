@@ -56,7 +56,7 @@ def test_the_interval_covers_the_true_auc_about_95_times_in_100(procedures, acro
         distances = rng.normal(size=444) + shift - labels * norm.ppf(0.8) * (2 + 2 * spread**2) ** 0.5
         figure = bootstrap.figure(Ranking(distances, labels).auc, 222)
         covered.append(figure["low"] <= 0.8 <= figure["high"])
-    assert 0.92 <= np.mean(covered) <= 0.99
+    assert 0.92 <= np.mean(covered) <= 0.99  # 95%, give or take the chance of 300 trials; a little wide is safe
 
 
 def test_no_errors_in_a_few_pairs_is_not_certainty():

@@ -85,4 +85,4 @@ def test_no_flipped_bit_changes_a_record_unnoticed(tmp_path):
             refused -= 1
             assert found.events == whole.events and (found.views == whole.views or found.damaged_views), place
             assert summary(found) | {"notices": []} == summary(whole) | {"notices": []}, place
-    assert refused > 500
+    assert refused > 500  # so the flips did reach the data, and not only empty pages

@@ -112,7 +112,8 @@ def test_different_real_polyps_under_one_condition_are_not_the_same(models, segm
     }
     comparer, manifest = Comparer(models.bundle.cohort), models.bundle.manifest
     evidence = [comparer.compare(seen[a], seen[b]) for a, b in combinations(seen, 2) if a[:-2] != b[:-2]]
-    assert len(evidence) > 1000
+    assert len(evidence) > 1000  # enough to show a rate of 1%
+    # Just after a polyp was lost, it may reach QA's default limit for a false "same". Otherwise, half of that.
     for history, most in ((History(), 0.01), (History(seconds_lost=1), 0.02)):
         assert np.mean([judge(found, history, manifest).answer == "same" for found in evidence]) <= most
 

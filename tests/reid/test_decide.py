@@ -59,7 +59,7 @@ def test_a_ribbed_wall_counts_for_less_than_one_that_fits_in_one_way_only():
     ribs = np.tile(rng.normal(size=(8, 1, 256)), (1, 8, 1)) + 0.3 * rng.normal(size=(8, 8, 256))
     ribbed = WideView.of(Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool), ribs)
     assert align(wide(1), wide(1)).onto == pytest.approx(64, abs=0.5)
-    assert align(ribbed, ribbed).onto < 32
+    assert align(ribbed, ribbed).onto < 32  # half of what the plain wall gets
 
 
 @pytest.mark.parametrize(("clarity", "number"), [(1, None), (0.3, 1)])

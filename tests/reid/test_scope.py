@@ -47,6 +47,7 @@ def test_a_still_inset_in_the_colour_of_tissue_is_left_out(watched):
 
 def test_smooth_mucosa_under_a_hovering_scope_stays_in_the_picture(watched):
     hovering = screens(290, 320)
+    # the octagon's corners may go, but no side
     assert watched((hovering + hovering[::-1]) * 3).picture.box.area > 0.85 * Box(*PICTURE).area
 
 
@@ -68,7 +69,7 @@ def test_lettering_is_blacked_out_on_the_first_frame_that_shows_it(watched, colo
     cv2.putText(letters, "DOE 1961", (300, 200), cv2.FONT_HERSHEY_SIMPLEX, scale, 255, thickness)
     images[-1][letters > 127] = colour
     stored = watched(images).stored
-    assert stored[letters > 127].any(1).mean() < 0.02
+    assert stored[letters > 127].any(1).mean() < 0.02  # a few pixels at a stroke's edge spell nothing
     assert stored[20:120, 300:540].any(2).mean() > 0.95
 
 
@@ -76,6 +77,7 @@ def test_lettering_is_blacked_out_on_the_first_frame_that_shows_it(watched, colo
 def test_an_inset_over_the_pictures_corner_is_not_stored_even_where_that_is_pinned(watched, shared, pinned):
     images, (face, *_) = screens(50, 66), photographs(shared)
     images[-1][:130, 470:] = cv2.resize(face, (170, 130))
+    # a sliver along its edge shows no face
     assert watched(images, picture=pinned).stored[:126, 474:].any(2).mean() < 0.02
 
 

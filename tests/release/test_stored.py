@@ -22,6 +22,7 @@ needs_ocr = pytest.mark.skipif(
 
 @needs_ocr
 def test_unredacted_most_of_the_words_can_be_read(shared):
+    # Of 30. Otherwise the next test would pass because the OCR is blind.
     assert sum(legible(screen.image, screen.lines) for screen in islice(screens(shared), 10)) > 20
 
 

@@ -75,7 +75,7 @@ def test_a_mined_segments_views_are_not_held_in_memory(tmp_path):
     subjects = Subjects(read_segments([tmp_path]), 0.5)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held / len(subjects.segments) < 1000
+    assert held / len(subjects.segments) < 1000  # bytes: a segment's 16 views would take several times that
 
 
 def test_boxes_follow_their_polyp_through_augmentation():
@@ -86,7 +86,7 @@ def test_boxes_follow_their_polyp_through_augmentation():
         posed, boxes = scene([Still(jpeg_of(image), STILL.boxes)], (288, 224), rng, mosaics=0)
         red = Box.from_size(*cv2.boundingRect((posed[..., 0] > posed[..., 1] + 30.0).view(np.uint8)))
         overlaps += [box.iou(red) for box in boxes]
-    assert np.quantile(overlaps, 0.1) > 0.8
+    assert np.quantile(overlaps, 0.1) > 0.8  # a turned circle's box is only off by the blur at its rim
 
 
 def evidence(scores):
@@ -122,5 +122,5 @@ def test_a_lessons_patches_lie_where_it_says_and_clutter_is_no_tissue():
         if known.any():  # a blurred look has no tissue
             agreement.append(np.corrcoef(taught[known], seen[known])[0, 1])
         tissue.append(shown.mean())
-    assert np.median(agreement) > 0.85
-    assert 0.6 < np.mean(tissue) < 0.95
+    assert np.median(agreement) > 0.85  # light and blur differ; places that are a patch off hardly correlate
+    assert 0.6 < np.mean(tissue) < 0.95  # mostly tissue, with enough clutter to learn from

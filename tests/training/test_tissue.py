@@ -42,4 +42,4 @@ def test_a_short_training_lowers_the_loss(material, tmp_path, name):
     curves = train(network, material, Schedule(steps=40, batch=4, learning_rate=3e-3), 1, tmp_path / "checkpoint.pt")
     # Not the validation's loss: so early, the running statistics of the normalisation lag behind the weights.
     losses = [point["loss"] for point in curves[1:]]
-    assert np.mean(losses[-3:]) < 0.9 * losses[0]
+    assert np.mean(losses[-3:]) < 0.9 * losses[0]  # it only has to learn at all, beyond the noise between batches

@@ -76,9 +76,7 @@ class Collection:
     def __post_init__(self) -> None:
         for source in self.sources:
             if not source.exists():
-                raise InputError(
-                    f"{source} does not exist. Give figures, a folder of them, or a table that lists them."
-                )
+                raise InputError(f"{source} does not exist. Give figures, a folder of them, or a table of them.")
             if self.split and source.suffix.lower() not in TABLES:
                 raise InputError(f"--split chooses rows of a table, and {source} is not one.")
         rows = find_table(self.captions, ("file", "caption"), ("figure", "caption")) if self.captions else []
@@ -158,7 +156,7 @@ class Collection:
             yield from self._in_folder(Path(folder), package)
 
     def _in_folder(self, folder: Path, shown: Path) -> Iterator[Figure]:
-        files = {path: str(shown / path.relative_to(folder)) for path in files_under(folder)}
+        files = {path: str(shown / path.relative_to(folder)) for path in files_under(folder, self.skip)}
         copies: dict[str, Path] = {}  # a package has each figure in several formats
         for suffix in SUFFIXES:
             for path in files:

@@ -47,10 +47,7 @@ def read_figure(path: Path) -> Image:
 
 
 def _eight_bit(grey: PIL.Image.Image) -> PIL.Image.Image:
-    """Scales grey levels to eight bits, where Pillow would clip.
-
-    Scanners fill 10, 12 or 14 of the 16 bits, and floats run from 0 to 1, or a little over.
-    """
+    """Scales grey to 8 bits, where Pillow would clip. Scanners fill 10 to 16 bits, and floats run to about 1."""
     values = np.nan_to_num(np.asarray(grey, np.float32)).clip(0)
     clear = values == grey.info.get("transparency", -1)
     brightest = float(values.max(initial=0, where=~clear))

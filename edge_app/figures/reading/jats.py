@@ -67,10 +67,7 @@ def _article(article: Element) -> Article:
 
 
 def _figures(line: list[Element], source: str) -> Iterator[Graphic]:
-    """Yields the figures under the last element of `line`, which leads down from the article.
-
-    A short report's picture may be in no fig.
-    """
+    """Yields the figures under the last of `line`, a path down from the article. A picture may be in no fig."""
     for part in line[-1]:
         graphics = [part] if part.tag == "graphic" else []
         if part.tag == "alternatives":

@@ -14,7 +14,7 @@ from edge_app.figures.heads import Head
 from edge_app.frames.frame import Image
 
 T = TypeVar("T")
-DEFAULT = "facebook/dinov2-small"
+DEFAULT = "facebook/dinov2-base"
 SIDE, BATCH, STAGES = 224, 8, 4
 MEAN, SPREAD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
@@ -36,7 +36,7 @@ class Backbone:
                 self.name, use_safetensors=True, trust_remote_code=False
             )
         except Exception as error:  # transformers and the hub's client share no narrower base
-            advice = f"Without a network, give --backbone a folder with the files of {DEFAULT}."
+            advice = "Without a network, give --backbone a folder with the files of that model."
             raise InputError(f"The backbone {self.name} cannot be loaded: {error}\n{advice}") from error
         if network.config.model_type != "dinov2":
             raise InputError(f"The backbone {self.name} is not a DINOv2. Give one such as {DEFAULT}.")

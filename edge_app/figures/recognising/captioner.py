@@ -18,6 +18,8 @@ from edge_app.figures.recognising.consensus import Consensus
 from edge_app.figures.recognising.recogniser import Pictures
 from edge_app.frames.frame import Image
 
+SMALL_BACKBONE = "facebook/dinov2-small"  # a whole collection has to be described, which this does four times as fast
+
 
 class Borrowed(NamedTuple):
     id: str
@@ -31,7 +33,7 @@ class Captioner:
         """Rows that the table sets aside for testing are left out, or an image would be given its own caption."""
         rows = for_training(read_table(table, ("file", "caption")))
         listed = [figure for row in rows if (figure := listed_figure(table, row)).caption]
-        self._backbone = Backbone(backbone)
+        self._backbone = Backbone(backbone or SMALL_BACKBONE)
         known = dict(self._described(listed, report))
         if not known:
             raise InputError(f"{table} lists no image that has a caption, can be read and is not a test image.")

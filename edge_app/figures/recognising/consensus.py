@@ -32,9 +32,7 @@ class Consensus:
         self._say = np.array([copies[caption] ** -0.5 for caption in captions])
 
     def choice(self, likeness: np.ndarray) -> int:
-        """Returns the place of the caption that shares the most words in order, and the most
-        phrases, with the others.
-        """
+        """Returns the place of the caption that shares the most phrases, and words in order, with the others."""
         near = np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
         if likeness[near[0]] >= TWIN:
             return int(near[0])

@@ -11,11 +11,13 @@ from edge_app.figures.modalities import CODES, compound_hint, modality_hints
 from edge_app.figures.reading.collection import Figure
 from edge_app.figures.reading.runs import COMPOUND, SINGLE
 from edge_app.figures.recognising.backbone import Backbone
-from edge_app.figures.splitting.splitter import Split, split
+from edge_app.figures.splitting.splitter import Split, split, trimmed
+from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 
 Pictures = Iterable[tuple[Figure, Image]]
 LIKELY = 0.5
+SURELY_COMPOUND = 0.75  # a logit. It is the lowest that cuts under 5% of single figures in cross-validation
 
 
 class Recogniser:
@@ -27,7 +29,7 @@ class Recogniser:
     def detect(self, pictures: Pictures) -> Iterator[tuple[str, str, float]]:
         seen = (((figure, split(image, self._cuts)), image) for figure, image in pictures)
         for (figure, found), features in self._backbone.described(seen):
-            logit = self._compound(np.append(features, split_evidence(found))).item() + compound_hint(figure.caption)
+            logit = self._compound_logit(figure, found, features)
             yield figure.id, COMPOUND if logit > 0 else SINGLE, float(expit(abs(logit)))
 
     def classify(self, pictures: Pictures) -> Iterator[tuple[str, str, float]]:
@@ -37,15 +39,25 @@ class Recogniser:
 
     def labels(self, pictures: Pictures) -> Iterator[tuple[str, list[str]]]:
         for figure, image in pictures:
-            chances = self.panels(figure, image)[1].max(0)
+            chances = self.panel_chances(figure, image, split(image, self._cuts).panels).max(0)  # it is compound
             # A doubtful panel is more often like its neighbours than something else.
             yield figure.id, [CODES[place] for place in np.flatnonzero(chances >= min(LIKELY, chances.max()))]
 
-    def panels(self, figure: Figure, image: Image) -> tuple[Split, np.ndarray]:
-        """Returns a figure's split, and for each panel the chance of each class."""
+    def panels(self, figure: Figure, image: Image) -> list[Box]:
+        """Returns a figure's panels. Gels and tables have gutters too, so it is cut only if it looks compound."""
         found = split(image, self._cuts)
-        features = self._backbone.describe(image[panel.slices()] for panel in found.panels)
-        return found, self._chances(features, figure.caption)
+        if len(found.panels) == 1:
+            return found.panels
+        if self._compound_logit(figure, found, self._backbone.describe([image])[0]) > SURELY_COMPOUND:
+            return found.panels
+        return [trimmed(image, Box(0, 0, image.shape[1], image.shape[0]))]
+
+    def panel_chances(self, figure: Figure, image: Image, panels: list[Box]) -> np.ndarray:
+        """Returns a row for each panel, with the chance of each class."""
+        return self._chances(self._backbone.describe(image[panel.slices()] for panel in panels), figure.caption)
+
+    def _compound_logit(self, figure: Figure, found: Split, features: np.ndarray) -> float:
+        return self._compound(np.append(features, split_evidence(found))).item() + compound_hint(figure.caption)
 
     def _chances(self, features: np.ndarray, caption: str) -> np.ndarray:
         return softmax(self._modality(features) + modality_hints(caption), -1)

@@ -9,19 +9,20 @@ from edge_app.figures.modalities import CODES
 from edge_app.figures.splitting.splitter import trimmed
 from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
+from edge_app.qa.bootstrap import Bootstrap, exact_interval
+from edge_app.qa.metrics import mean
 
 Figures = dict[str, float | str]
 
 
 def accuracy(run: dict[str, str], truth: dict[str, str]) -> Figures:
-    return {"accuracy": float(np.mean([run.get(id) == code for id, code in truth.items()]))}
+    share = float(np.mean([run.get(id) == code for id, code in truth.items()]))
+    low, high = exact_interval(share, len(truth))
+    return {"accuracy": share, "accuracy_low": low, "accuracy_high": high}
 
 
 def separation(run: dict[str, list[Box]], truth: dict[str, list[Box]], image_of: Callable[[str], Image]) -> Figures:
-    """Scores the panels that were found.
-
-    The official score would give tiny boxes full marks, so F1 stands beside it.
-    """
+    """Scores the panels. The official score would give tiny boxes full marks, so F1 stands beside it."""
     scores, hits, boxes = [], 0, 0
     for id, true in truth.items():
         found, image = run.get(id, []), image_of(id)
@@ -30,7 +31,9 @@ def separation(run: dict[str, list[Box]], truth: dict[str, list[Box]], image_of:
         tight = ([cut if (cut := trimmed(image, box)).area else box for box in side] for side in (true, found))
         hits += _matches(next(tight), next(tight), lambda panel, box: panel.iou(box) >= 0.5)
         boxes += len(true) + len(found)
-    return {"imageclef_score": float(np.mean(scores)), "f1_at_iou_0.5": 2 * hits / max(boxes, 1)}
+    interval = Bootstrap.of_groups(list(truth), "figures").figure(mean(np.array(scores), np.full(len(scores), True)))
+    ends = {f"imageclef_score_{end}": interval[end] or 0.0 for end in ("low", "high")}
+    return {"imageclef_score": float(np.mean(scores)), **ends, "f1_at_iou_0.5": 2 * hits / max(boxes, 1)}
 
 
 def _matches(true: list[Box], found: list[Box], fits: Callable[[Box, Box], bool]) -> int:

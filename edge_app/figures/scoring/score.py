@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge_app.common.errors import InputError
+from edge_app.common.errors import InputError, listed
 from edge_app.common.files import beside, files_under
 from edge_app.common.tables import find_table, read_table
 from edge_app.figures.modalities import CODES
@@ -69,7 +69,9 @@ def _true_panels(
     else:
         true = runs.read_panels(answers)
     folder, listing = images or answers.parent, answers.with_name("figures.csv")
-    files = {runs.scored_id(path.name): path for path in files_under(folder) if path.suffix.lower() in SUFFIXES}
+    unreadable: list[str] = []
+    found = files_under(folder, unreadable.append)
+    files = {runs.scored_id(path.name): path for path in found if path.suffix.lower() in SUFFIXES}
     if split:
         rows = in_split(read_table(listing, ["file"]), split, listing)
         true = {id: true[id] for id in map(truth.row_id, rows) if id in true}
@@ -79,5 +81,6 @@ def _true_panels(
     if absent := sorted(true.keys() - files):
         raise InputError(
             f"F1 trims each box, so it needs the figures, and {absent[0]} is not in {folder}. Give --images."
+            + listed(unreadable)
         )
     return true, lambda id: read_figure(files[id])

@@ -114,10 +114,7 @@ def _means(columns: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndar
 
 
 def _proportions(sheet: Sheet, box: Box, places: _Places, others: _Places) -> list[np.ndarray]:
-    """Returns the sizes that each cut would leave.
-
-    Panels are of a like size and a usual shape, and the gutters between them are the widest.
-    """
+    """Returns the sizes that each cut leaves. Panels are of a like size, and have the widest gutters between them."""
     columns, starts, ends, _ = places
     length, widths, ones = len(columns), places.gutters, np.ones(len(starts))
     middle, side = (starts + ends) / 2 / length, sheet.whole.area**0.5
@@ -148,10 +145,7 @@ def _proportions(sheet: Sheet, box: Box, places: _Places, others: _Places) -> li
 
 
 def _likeness(grey: np.ndarray, places: _Places) -> list[np.ndarray]:
-    """Returns how alike the two sides of each place are.
-
-    Panels often repeat one design, while an axis's label looks like nothing beside it.
-    """
+    """Returns how alike each cut's two sides are. Panels often repeat one design, and an axis's label does not."""
     count, length = SKETCH[0], grey.shape[1]
     starts, ends = ((edges * count / length).round().astype(int).clip(1, count - 1) for edges in places[1:3])
     shade = cv2.resize(grey, SKETCH, interpolation=cv2.INTER_AREA).astype(np.float32)

@@ -47,10 +47,7 @@ def split(image: Image, head: Head) -> Split:
 
 
 def trimmed(image: Image, box: Box) -> Box:
-    """Returns the box without the plain background around it.
-
-    That is of one colour: a scan keeps its black on white paper.
-    """
+    """Returns the box without its plain margin, which is of one colour: a scan keeps its black on white paper."""
     part = image[box.slices()]
     if not part.size:
         return box

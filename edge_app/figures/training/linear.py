@@ -22,10 +22,7 @@ def fit_modality(features: np.ndarray, codes: np.ndarray, weights: np.ndarray) -
 
 
 def fit_compound(features: np.ndarray, evidence: np.ndarray, compound: np.ndarray, judged: np.ndarray) -> Head:
-    """Fits the head that tells compound figures.
-
-    The splitter's evidence comes in at a second step, because it would drown among the features.
-    """
+    """Fits the compound head. The splitter's evidence comes in second, or it would drown among the features."""
     layer, left_out = _ridge(features, compound[:, None], np.where(judged, 1, 0.3))
     mix = LogisticRegression(C=10).fit(np.hstack([left_out, evidence]), compound, np.where(judged, 1, 0.02))
     look, rest = mix.coef_[0, 0], mix.coef_[:, 1:].T

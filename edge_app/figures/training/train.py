@@ -72,9 +72,7 @@ def _learn_modality(data: _Data, singles: dict[str, np.ndarray], backbone: Backb
 
 
 def _made_up(pictures: list[list[Image]], singles: int) -> Iterator[Image]:
-    """Yields made-up compound figures, as small and as compressed as the single pictures are, or their sharpness would
-    give them away.
-    """
+    """Yields made-up compound figures, as coarse as the single ones, or their sharpness would give them away."""
     rng, side = np.random.default_rng(1), int(np.median([max(image.shape) for group in pictures for image in group]))
     for _ in range(max(round(MADE_UP_WHOLE * singles), 4)):
         yield decode_image(encode_image(shrunk(compose(pictures, rng).image, side), quality=80))
@@ -138,7 +136,5 @@ def _read(folder: Path, report: Callable[[str], None]) -> _Data:
 
 
 def _key(row: Row, taken: Container[str]) -> str:
-    """Returns the id by which the tables share a figure, or its path if that is taken: class folders may each have a
-    1.jpg.
-    """
+    """Returns the id by which tables share a figure, or else its path: class folders may each have a 1.jpg."""
     return row.cells["file"] if truth.row_id(row) in taken else truth.row_id(row)

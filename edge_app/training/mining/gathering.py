@@ -25,7 +25,7 @@ def gather(
     A copy of a file counts once, or its polyps would be paired with themselves as different.
     """
     mined = [source for source in sources if (source / INDEX).is_file()]
-    files = [file for source in sources if source not in mined for file in recordings_in(source)]
+    files = [file for source in sources if source not in mined for file in recordings_in(source, skip)]
     if not (files or mined):
         raise InputError(f"{sources[0]} holds no video and no record. Give the folder that holds them.")
     found: dict[str, RecordedProcedure] = {}

@@ -47,7 +47,13 @@ class Mine:
 
         What is in `out` already is not done again. `skip` is told of each file that cannot be used.
         """
-        files, skipped = [file for source in sources for file in recordings_in(source)], 0
+        skipped: list[str] = []
+
+        def count_and_skip(problem: str) -> None:
+            skipped.append(problem)
+            skip(problem)
+
+        files = [file for source in sources for file in recordings_in(source, count_and_skip)]
         named: dict[str, Path] = {}
         if not files:
             raise InputError(f"{sources[0]} holds no video and no record. Give the folder that holds them.")
@@ -58,19 +64,17 @@ class Mine:
                 try:
                     named[content_name(file)] = file
                 except OSError as error:
-                    skipped += 1
-                    skip(f"{file}: {error.strerror}.")
+                    count_and_skip(f"{file}: {error.strerror}.")
             waiting = {name: file for name, file in named.items() if not (self.out / name).exists()}
             for done, problem in enumerate(self._in_parallel(waiting, jobs), len(files) - len(waiting) + 1):
                 if problem:
-                    skipped += 1
-                    skip(problem)
+                    count_and_skip(problem)
                 progress(done, len(files))
             if not any((self.out / name).exists() for name in named):
                 raise InputError("None of the files can be used.")
             counts = {folder.name: len(mined_folders(folder)) for folder in mined_folders(self.out)}
             write_whole(self.out / INDEX, render("training/mining/mined.html", counts=counts, sheet=SHEET))
-        return {"Procedures": len(counts), "Segments": sum(counts.values()), "Skipped": skipped}
+        return {"Procedures": len(counts), "Segments": sum(counts.values()), "Skipped": len(skipped)}
 
     def _in_parallel(self, waiting: dict[str, Path], jobs: int | None) -> Iterator[str | None]:
         # Not forked: neither CUDA nor ONNX Runtime's threads survive that.
@@ -106,13 +110,13 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once and quietly
 
 
-def recordings_in(source: Path) -> Iterator[Path]:
+def recordings_in(source: Path, skip: Callable[[str], None]) -> Iterator[Path]:
     if not source.exists():
         raise InputError(f"{source} does not exist. Give a recording, a record, or a folder of them.")
     if not source.is_dir():
         yield source
         return
-    for path in files_under(source):
+    for path in files_under(source, skip):
         # A run's annotated.mp4 has boxes drawn in, and its record is taken instead.
         if path.suffix.lower() in {*VIDEOS, RECORD} and path.name != "annotated.mp4":
             yield path
