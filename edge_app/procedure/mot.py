@@ -1,6 +1,7 @@
 """MOTChallenge text: another system's boxes and the truth in, our tracks out."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from edge_app.reid.tracking.detector import MOST_BOXES, Detection
 COLUMNS = "frame,id,left,top,width,height,score"
 MOST_LINES = 2_000_000  # four hours at 60 frames a second, with two boxes in each
 MOST_PROBLEMS = 20
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class MotRow(NamedTuple):
@@ -97,11 +99,16 @@ def _row(cells: list[str], with_ids: bool) -> MotRow:
         raise ValueError("width and height are in pixels, and at least 1")
     if (id := _whole(cells[1])) is None and with_ids:
         raise ValueError("an id is a whole number, or -1 for none")
-    # Column 8 is the visit in our own files. With nine columns it is the class, and in ten it may be a place in 3D.
-    rest = [_whole(cell) for cell in cells[7:10] if cell]
-    visit = rest[0] if rest and rest[1:] in ([], [-1, -1]) else None
     box = Box.from_size(left, top, width, height)
-    return MotRow(int(frame), -1 if id is None or id < 0 else id, box, score, -1 if visit is None else visit)
+    return MotRow(int(frame), -1 if id is None or id < 0 else id, box, score, _visit(cells))
+
+
+def _visit(cells: list[str]) -> int:
+    """Returns column 8, or -1 if that is no visit. With nine columns it is the class, and in ten it may be a place."""
+    later = {float(cell) for cell in cells[8:10] if NUMBER.fullmatch(cell)}
+    ours = not later or (len(cells) >= 10 and later == {-1})
+    visit = _whole(cells[7]) if ours and len(cells) > 7 else None
+    return -1 if visit is None else visit
 
 
 def _whole(cell: str) -> int | None:

@@ -13,7 +13,7 @@ from tests.support import polyp_reid, read_json
 
 def test_the_bundle_is_small_and_its_manifest_covers_it():
     bundle = open_bundle()
-    assert {path.name for path in bundle.folder.iterdir()} == {"manifest.json", *bundle.manifest.files}
+    assert {path.name for path in bundle.folder.iterdir()} == {"manifest.json", "MODEL_CARD.md", *bundle.manifest.files}
     # well within the 60 MB that a bundle may have
     assert sum(path.stat().st_size for path in bundle.folder.iterdir()) < 40e6
 

@@ -5,7 +5,7 @@ import pytest
 from edge_app.common.errors import InputError
 from edge_app.common.files import MOST_TEXT
 from edge_app.frames.box import Box
-from edge_app.procedure.mot import MOST_LINES, read_boxes
+from edge_app.procedure.mot import MOST_LINES, read_boxes, read_rows
 
 
 def boxes_of(tmp_path, text):
@@ -80,3 +80,20 @@ def test_twenty_boxes_in_a_frame_are_the_most(tmp_path):
     assert len(boxes_of(tmp_path, "".join(lines[:20])).of(3, (99, 99))) == 20
     with pytest.raises(InputError, match="over 20 boxes in frame 3"):
         boxes_of(tmp_path, "".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("rest", "visit"),
+    [
+        ("2", 2),
+        ("2,-1,-1", 2),
+        ("2,\u22121,\u22121", 2),
+        ("2,(1),(1)", 2),
+        ("2,-1,", 2),
+        ("2,0.8", -1),
+        ("2,4.5,0", -1),
+    ],
+)
+def test_column_8_is_the_visit_however_a_spreadsheet_writes_the_unused_columns(tmp_path, rest, visit):
+    (path := tmp_path / "truth.txt").write_text(f"1,1,10,20,30,40,1,{rest}", "utf-8")
+    assert [row.visit for row in read_rows(path)] == [visit]

@@ -68,3 +68,11 @@ def test_what_is_no_table_is_refused(tmp_path, name, cause):
     (tmp_path / name).write_text("junk")
     with pytest.raises(InputError, match=cause):
         read_pair_set(tmp_path / name)
+
+
+def test_the_table_of_segments_is_found_in_any_case(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "pairs.csv").write_text("segment_a,segment_b,label\nA,B,same")
+    (tmp_path / "Segments.CSV").write_text("segment,path,x0,y0,x1,y1\nA,a.jpg,0,0,9,9\nB,a.jpg,1,1,9,9")
+    pair_set = read_pair_set(tmp_path / "pairs.csv")
+    assert ([view.segment for view in pair_set.sources], pair_set.problems) == (["A", "B"], [])

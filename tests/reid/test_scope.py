@@ -62,7 +62,7 @@ def test_a_layout_change_is_followed_at_once(watched):
 
 
 @pytest.mark.parametrize(
-    ("ink", "scale", "thickness"), [((255,) * 3, 0.5, 1), ((220, 0, 0), 1.5, 5), ((0, 0, 60), 0.8, 2)]
+    ("colour", "scale", "thickness"), [((255,) * 3, 0.5, 1), ((220, 0, 0), 1.5, 5), ((0, 0, 60), 0.8, 2)]
 )
 def test_lettering_is_blacked_out_on_the_first_frame_that_shows_it(watched, colour, scale, thickness):
     images, letters = screens(50, 66), np.zeros((360, 640), np.uint8)

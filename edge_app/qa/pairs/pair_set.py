@@ -110,7 +110,8 @@ def _definitions(pairs: Path) -> dict[str, list[tuple[Path, Row]]]:
     """
     own = [pairs] if pairs.suffix.lower() in (".xlsx", ".xlsm") else []
     defined = defaultdict(list)
-    for table in [*own, *filter(Path.exists, map(pairs.with_name, ("segments.csv", "segments.xlsx")))]:
+    beside = sorted(path for path in pairs.parent.iterdir() if path.name.lower() in ("segments.csv", "segments.xlsx"))
+    for table in [*own, *beside]:
         rows = find_table(table, VIEWS, STRETCHES)
         if rows is None and table != pairs:
             raise InputError(
