@@ -8,6 +8,9 @@ from edge_app.inference.backend import open_models
 from edge_app.inference.bundle import DEFAULT_BUNDLE, open_bundle
 from tests.support import ROOT, mot_text, phantom, polyp_reid, screens, write_video
 
+# The model hub's client overflows, now and then, if this is set to years. An hour is as good as no limit.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "10")), 3600))
+
 
 @pytest.fixture(scope="session")
 def shared():
