@@ -36,7 +36,7 @@ def long_procedure(video: Path, models: Models, folder: Path, loops: int) -> Non
         if number % frames == 0:
             marks.append((time.process_time(), megabytes()))
 
-    recording = open_recording(remuxed(video, folder / "long.mp4", loops))
+    recording = open_recording(remuxed([video] * loops, folder / "long.mp4"))
     marks[0] = time.process_time(), 0
     summary = Run(recording, folder).through(models, ScopeSettings(), progress)
     costs = 1000 * np.diff([seconds for seconds, _ in marks]) / frames

@@ -1,4 +1,4 @@
-"""python -m benchmarks.tower VIDEO: the service's latency and drops, and how soon it shows trouble."""
+"""python -m benchmarks.tower VIDEO...: the service's latency and drops, and how soon it shows trouble."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 import typer
 
 from benchmarks.videos import remuxed
@@ -16,11 +17,14 @@ from tests.tower.rig import Signal, Tower, badge, until
 
 def latency(folder: Path, video: Path, display: str) -> None:
     service, status = Tower(folder, source=str(video.resolve()), display=display).start(), {}
+    process, megabytes = psutil.Process(service.process.pid), 0
     while service.process.poll() is None:
+        megabytes = max(megabytes, process.memory_info().rss >> 20)
         time.sleep(1)
         status = service.status(may_have_ended=True) or status
     service.stop()
     print(f"display {display}: {status['frames']} frames, {status['dropped']} dropped, {status['latency_ms']} ms")
+    print(f"  at most {megabytes} MB, with {len(status['procedure']['polyps'])} polyps in the gallery")
 
 
 def reactions(folder: Path) -> None:
@@ -56,10 +60,11 @@ def reactions(folder: Path) -> None:
     signal.unplug()
 
 
-def main(video: Path) -> None:
-    for rate, display in ((60, "video/x-raw,format=BGRx ! fakesink"), (30, "overlay.mp4")):
+def main(videos: list[Path]) -> None:
+    """At 60 Hz the videos are played as one procedure, so that the gallery fills."""
+    for sources, rate, display in ((videos, 60, "video/x-raw,format=BGRx ! fakesink"), (videos[:1], 30, "overlay.mp4")):
         with TemporaryDirectory() as folder:
-            latency(Path(folder), remuxed(video, Path(folder, "source.mp4"), rate=rate), display)
+            latency(Path(folder), remuxed(sources, Path(folder, "source.mp4"), rate=rate), display)
     with TemporaryDirectory() as folder:
         reactions(Path(folder))
 

@@ -11,21 +11,20 @@ import cv2
 from tests.support import read_video, write_video
 
 
-def remuxed(source: Path, target: Path, loops: int = 1, rate: int = 30) -> Path:
-    """The same coded frames, over and over or at another rate."""
+def remuxed(sources: list[Path], target: Path, rate: int = 30) -> Path:
+    """The same coded frames, one video after the other, and perhaps at another rate."""
     with av.open(str(target), "w") as out:
-        stream = None
-        for loop in range(loops):
+        stream, before = None, 0
+        for source in sources:
             with av.open(str(source)) as container:
                 video = container.streams.video[0]
                 stream = stream or out.add_stream_from_template(video)
                 ticks = round(1 / (video.average_rate * video.time_base))
                 for packet in filter(lambda packet: packet.size, container.demux(video)):
-                    packet.pts, packet.dts = (
-                        stamp // ticks + loop * video.frames for stamp in (packet.pts, packet.dts)
-                    )
+                    packet.pts, packet.dts = (stamp // ticks + before for stamp in (packet.pts, packet.dts))
                     packet.time_base, packet.duration, packet.stream = Fraction(1, rate), 1, stream
                     out.mux(packet)
+                before += video.frames
     return target
 
 
