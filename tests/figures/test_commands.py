@@ -76,7 +76,7 @@ def test_the_backbone_may_be_a_folder_but_must_be_the_heads_own(tmp_path):
     backbone, head = Backbone(str(tmp_path)), load_head(None, "modality")
     assert backbone.check(head) is head
     with pytest.raises(InputError, match="not trained with"):
-        backbone.check(Head(head.layers, head.witness[::-1]))
+        backbone.check(Head(head.layers, head.fingerprint[::-1]))
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="cannot be loaded"):
         Backbone(str(tmp_path))

@@ -24,7 +24,7 @@ from edge_app.reid.tracking.mucosa import patch
 from edge_app.reid.tracking.tracker import Tracklet
 
 VIEW_SECONDS, WIDE_SECONDS = 0.1, 0.25  # between two views, and between two wide views
-JUMP = 0.8  # a miniature that correlates less than this with the last view's gets a proper look at once
+JUMP = 0.8  # a miniature that correlates less than this with the last view's gets a full view at once
 STEADY_SECONDS = 0.2  # between two boxes of a polyp that has not left the picture: one frame, at 5 a second
 STORED_SIZE, PORTRAIT_SIZE = (192, 192), (400, 400)
 STORED_CONTEXT = 1.5  # a stored view's side, in long sides of the polyp's box
