@@ -23,7 +23,8 @@ class Originals:
     def place_of(self, image: Image) -> int:
         """Returns the place of the image's original, counting from 0 as they came. A new image becomes one."""
         grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-        crops = np.stack([_signature(np.pad(grey, MARGIN, "edge"), crop) for crop in CROPS])
+        padded = np.pad(grey, MARGIN, "edge")
+        crops = np.stack([_signature(padded, crop) for crop in CROPS])
         turns = [np.rot90(side, turn, (1, 2)) for side in (crops, crops.swapaxes(1, 2)) for turn in range(4)]
         if len(self._index):
             nearest = self._index.search(np.reshape(turns, (-1, FEATURES)), 1, threads=1)

@@ -78,9 +78,8 @@ def _gather(pictures: Pictures, recogniser: Recogniser, out: Path) -> tuple[list
     for figure, image in pictures:
         figures += 1
         boxes = recogniser.panels(figure, image)
-        for box, chance in zip(
-            boxes, recogniser.panel_chances(figure, image, boxes)[:, ENDOSCOPY].tolist(), strict=True
-        ):
+        chances = recogniser.panel_chances(figure, image, boxes)[:, ENDOSCOPY].tolist()
+        for box, chance in zip(boxes, chances, strict=True):
             if chance < LIKELY or min(box.width, box.height) < LEAST_SIDE:
                 continue
             earlier = panels.get(place := originals.place_of(part := image[box.slices()]))

@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 from edge_app.common.errors import InputError, ProductError
 from edge_app.common.files import write_whole
 from edge_app.common.settings import Settings
-from edge_app.training.networks.processes import from_first, processes
+from edge_app.training.networks.processes import from_first, own_share, processes
 
 log = logging.getLogger(__name__)
 POINTS, MOST_STEPS_BETWEEN = 10, 100  # on the curves. Each is a checkpoint too
@@ -65,6 +65,11 @@ def device() -> torch.device:
 def stacked(samples: Iterable[Iterable[Any]]) -> Batch:
     """Turns samples that each have several parts into one array for each part."""
     return [np.stack(part) for part in zip(*samples, strict=True)]
+
+
+def drawn_batches(draw: Callable[[Generator], Iterable[Any]], size: int) -> Callable[[Generator], Batch]:
+    """Returns a `batch_of` for samples that are drawn one by one. Each process draws only its own share."""
+    return lambda rng: stacked(map(draw, own_share(rng.spawn(size))))
 
 
 def on_device(batch: Batch) -> list[Tensor]:

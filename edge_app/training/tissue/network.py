@@ -1,17 +1,24 @@
 """The tissue network: where the scope picture is, what of it nothing covers, and whether it shows a body's inside."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numpy.random import Generator
 from torch import Tensor, nn
 
 from edge_app.inference.tissue import MEAN, SPREAD
 from edge_app.training.networks.backbone import Backbone, layer
-from edge_app.training.networks.loop import Batch, Point, Schedule, Task, fit, mixed_precision, on_device, stacked
-from edge_app.training.networks.processes import own_share
+from edge_app.training.networks.loop import (
+    Point,
+    Schedule,
+    Task,
+    drawn_batches,
+    fit,
+    mixed_precision,
+    on_device,
+)
 from edge_app.training.tissue.screens import Material, drawn_screen
 
 WIDTH, FINE_WIDTH = 48, 24
@@ -66,9 +73,7 @@ def _over_the_picture(verdicts: Tensor, picture: Tensor) -> Tensor:
 def train_tissue(
     network: TissueNetwork, material: Material, schedule: Schedule, seed: int, checkpoint: Path
 ) -> list[Point]:
-    def batch_of(rng: Generator) -> Batch:
-        screens = (drawn_screen(material, own) for own in own_share(rng.spawn(schedule.batch)))
-        return stacked(screens)
+    batch_of = drawn_batches(partial(drawn_screen, material), schedule.batch)
 
     def loss_of(images: Tensor, masks: Tensor, weights: Tensor, verdicts: Tensor) -> Tensor:
         with mixed_precision():

@@ -3,6 +3,7 @@
 It looks at each stored image itself, at that image's own size. Text is a local matter, so it learns from small crops.
 """
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,8 +16,7 @@ from edge_app.frames.box import Box
 from edge_app.frames.frame import Image
 from edge_app.frames.host import decode_image, encode_image
 from edge_app.training.networks.backbone import layer
-from edge_app.training.networks.loop import Batch, Point, Schedule, Task, fit, on_device, stacked
-from edge_app.training.networks.processes import own_share
+from edge_app.training.networks.loop import Point, Schedule, Task, drawn_batches, fit, on_device
 from edge_app.training.tissue import lettering
 from edge_app.training.tissue.network import normalised
 from edge_app.training.tissue.pictures import close_up
@@ -55,9 +55,7 @@ def lettered_crop(material: Material, rng: Generator) -> tuple[Image, Image]:
 def train_small_print(
     network: SmallPrintNetwork, material: Material, schedule: Schedule, seed: int, checkpoint: Path
 ) -> list[Point]:
-    def batch_of(rng: Generator) -> Batch:
-        crops = (lettered_crop(material, own) for own in own_share(rng.spawn(schedule.batch)))
-        return stacked(crops)
+    batch_of = drawn_batches(partial(lettered_crop, material), schedule.batch)
 
     def loss_of(images: Tensor, covered: Tensor) -> Tensor:
         logits = F.interpolate(network(normalised(images)), covered.shape[1:], mode="bilinear")[:, 0]
