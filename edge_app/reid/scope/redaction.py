@@ -1,6 +1,7 @@
 """The one step that every stored or exported image goes through: all but its own frame's tissue is blacked out."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +22,7 @@ class Redaction(NamedTuple):
 
     tissue: Later[Tissue]
     small_print: SmallPrint  # the tissue network sees the screen at a quarter of its size, where that is only a smudge
+    order: Callable[[], object] = lambda: None  # starts the tissue network, so that `tissue` has less to wait
 
     def apply(self, image: Image, box: Box) -> Image | None:
         """Returns `image`, which shows `box` of the frame, black but for its tissue.

@@ -109,6 +109,8 @@ class ViewCollector:
     ) -> Callable[[], None]:
         """Orders the rest of what a view needs, and gives the function that reads it."""
         picture, kept = self._picture(frame), view in buffer.views
+        if redaction:
+            redaction.order()
         plain = patch(self._scope.thumbnail, picture, [view.box, *polyps], buffer) if kept else None
         mucosa = self._encoder.features(frame, picture, plain) if plain else None
         wide_view = self._encoder.wide_view(frame, picture, view.box) if wide else None
@@ -144,17 +146,16 @@ class ViewCollector:
 
     def whole_picture(self) -> Image | None:
         """Returns the scope picture of a moment ago, if it may be stored."""
-        thumbnail, picture, tissue = self._scope.thumbnail, self._scope.picture, self._scope.tissue
+        thumbnail, picture, tissue = self._scope.masked_thumbnail, self._scope.picture, self._scope.tissue
         if not (self._scope.inside and picture and tissue):
             return None
         square = picture.square(picture.box, 1)
         place = square.carried(picture.screen, Box(0, 0, thumbnail.shape[1], thumbnail.shape[0]))
-        return Redaction(lambda: tissue, self._small_print).apply(
-            HostFrame([thumbnail]).sample(place, PORTRAIT_SIZE), square
-        )
+        image = HostFrame([thumbnail]).sample(place, PORTRAIT_SIZE)
+        return Redaction(lambda: tissue, self._small_print).apply(image, square)
 
     def _in_time(self, frame: Frame, tracklet: Tracklet) -> bool:
-        """Views are taken from the frames that are surveyed, since a stored one needs its frame's mask."""
+        """Views are taken from the frames that are surveyed, since those have the detector's own boxes."""
         surveyed = self._scope.previous is not None
         return surveyed and frame.time - tracklet.viewed_at >= VIEW_SECONDS / 2 and not self._scope.frozen
 

@@ -45,11 +45,12 @@ class PolypFinder:
         self._detector, self._scope, self._least = Detector(models), scope, models.bundle.manifest.thresholds.follow
         self._tissue, self._small_print, self._timer = models.runners["tissue"], models.small_print, models.timer
         self._follower = BoxFollower()
+        self._latest: list[Detection] = []
 
     def search(self, frame: Frame, viewport: Viewport | None) -> Search:
         surveying = self._scope.surveys(frame)
         order_tissue = cache(partial(find_tissue, self._tissue, frame, self._scope.region(frame)))
-        if surveying or (viewport and viewport.stored):  # most other frames never need it
+        if self._scope.needs_tissue(frame) or (viewport and viewport.stored):  # most other frames never need it
             order_tissue()
 
         def tissue() -> Tissue:
@@ -59,6 +60,8 @@ class PolypFinder:
         before = self._scope.picture if self._scope.inside and frame.size == self._scope.size else None
         found = self._detect(frame, before, viewport, surveying) if before else None
         self._timer.lap("detector")
+        if found and any(map(self._is_new, found[0])):  # it may be on lettering that has just come up, or on skin
+            self._scope.expire_tissue()
         self._scope.watch(frame, tissue)
         picture, surveyed = self._scope.picture, self._scope.tissue
         self._timer.lap("scope picture")
@@ -67,8 +70,8 @@ class PolypFinder:
         if not (found and before and before.box.iou(picture.box) > 0.95):
             before, found = picture, self._detect(frame, picture, viewport, surveying=True)
         boxes, viewport_image = found
-        detections = [detection for detection in boxes if _on_tissue(detection.box, surveyed)]
-        redaction = Redaction(tissue, self._small_print)
+        self._latest = detections = [detection for detection in boxes if _on_tissue(detection.box, surveyed)]
+        redaction = Redaction(tissue, self._small_print, order_tissue)
         if not (viewport and viewport_image):
             return Search(detections, redaction)
         if viewport.stored:
@@ -79,6 +82,9 @@ class PolypFinder:
             )
         self._timer.lap("staging")
         return Search(detections, redaction, None if image is None else ViewportImage(image, before.box))
+
+    def _is_new(self, found: Detection) -> bool:
+        return found.sure and not any(other.sure and other.box.iou(found.box) > 0 for other in self._latest)
 
     def _detect(
         self, frame: Frame, picture: Picture, viewport: Viewport | None, surveying: bool
