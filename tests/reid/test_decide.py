@@ -1,4 +1,4 @@
-"""The rules for the wall, time and joins. A score here is about the number of patches that two sightings share."""
+"""The rules for the wall, time and joins. Sharing 64, 30, 18 or 8 patches gives a support of 43, 29, 23 or 15."""
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from tests.reid import walls
 from tests.reid.walls import at, wide
 
 # All look alike, which adds 2.4. Walls that share nothing get the 6 of chance, and so score 8.4.
-MANIFEST = walls.manifest(same=24, new=9, aligned=12, look=1000, recent=6, margin=0.1)
+MANIFEST = walls.manifest(same=28, new=9, aligned=16, look=1000, recent=6, margin=0.1)
 COHORT = np.stack([at(degrees) for degrees in range(60, 300, 4)])
 
 
@@ -39,6 +39,7 @@ def procedure():
         pytest.param(wide(1, 30), {}, 1, None, id="the same wall"),
         pytest.param(wide(2), {}, 2, None, id="a look-alike on another wall"),
         pytest.param(wide(1, column=5), {}, 2, None, id="a neighbour on the same wall"),
+        pytest.param(wide(1, 26, column=5), {}, None, 1, id="perhaps a neighbour, or a chance fit"),
         pytest.param(wide(1, 18), {}, None, 1, id="too little of the wall"),
         pytest.param(wide(1, 18), {"start": 65}, 1, None, id="which is enough seconds later"),
         pytest.param(wide(1, 18), {"start": 65, "at_spots": {1: False}}, None, 1, id="but not at another spot"),
@@ -58,8 +59,17 @@ def test_a_ribbed_wall_counts_for_less_than_one_that_fits_in_one_way_only():
     rng = np.random.default_rng(0)
     ribs = np.tile(rng.normal(size=(8, 1, 256)), (1, 8, 1)) + 0.3 * rng.normal(size=(8, 8, 256))
     ribbed = WideView.of(Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool), ribs)
-    assert align(wide(1), wide(1)).onto == pytest.approx(64, abs=0.5)
-    assert align(ribbed, ribbed).onto < 32  # half of what the plain wall gets
+    assert align(wide(1), wide(1)).onto == pytest.approx(43, abs=0.5)
+    assert align(ribbed, ribbed).onto < 21  # half of what the plain wall gets
+
+
+def test_a_wall_that_agrees_a_little_everywhere_counts_for_more_than_a_few_patches_that_agree_exactly():
+    rng, polyp, whole = np.random.default_rng(0), Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool)
+    wall, other = rng.normal(size=(2, 8, 8, 256))
+    dim = WideView.of(polyp, whole, wall + 1.7 * other)
+    by_chance = WideView.of(polyp, whole, np.where(walls.SCATTERED[..., None] < 20, wall, other))
+    original = WideView.of(polyp, whole, wall)
+    assert align(original, dim).onto > MANIFEST.scores.aligned > align(original, by_chance).onto > 0
 
 
 @pytest.mark.parametrize(("clarity", "number"), [(1, None), (0.3, 1)])

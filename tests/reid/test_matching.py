@@ -1,5 +1,7 @@
 """Wide views, their geometry and the camera's motion, with the real networks on the phantom's frames."""
 
+from itertools import combinations
+
 import cv2
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from edge_app.reid.scope.picture import picture_of_still
 from edge_app.reid.scope.scope import Scope, ScopeSettings
 from edge_app.reid.tracking.detector import Detection
 from edge_app.reid.tracking.motion import motion_between
+from edge_app.video.phantom import Phantom
 from tests.reid.test_conditions import CONDITIONS
 from tests.support import AGAIN, FIRST, OTHER, phantom
 
@@ -37,7 +40,7 @@ def test_a_rolled_scope_still_puts_the_polyp_onto_the_polyp(models, degrees):
     screen, box = polyp(70)
     rolled = cv2.warpAffine(screen, cv2.getRotationMatrix2D(box.centre, degrees, 1), screen.shape[1::-1])
     found = align(wide_view(models, screen, box), wide_view(models, rolled, box))
-    assert (found.onto > 2 * models.bundle.manifest.scores.same, found.elsewhere) == (True, 0)
+    assert (found.onto > models.bundle.manifest.scores.same, found.elsewhere) == (True, 0)
 
 
 def test_another_spot_on_the_same_wall_is_elsewhere_and_another_wall_is_nothing(models):
@@ -49,6 +52,18 @@ def test_another_spot_on_the_same_wall_is_elsewhere_and_another_wall_is_nothing(
     neighbour, stranger = align(view, wide_view(models, screen, beside)), align(view, wide_view(models, *polyp(185)))
     assert (neighbour.onto, neighbour.elsewhere > 2 * models.bundle.manifest.scores.same) == (0, True)
     assert stranger.onto < models.bundle.manifest.scores.same
+
+
+def test_ribbed_walls_that_are_alike_all_over_do_not_pass_for_one(models):
+    views = [
+        ((wall, number), wide_view(models, screen, box))
+        for wall in (0, 20)
+        for screen, boxes in Phantom(wall).frames(every=18)
+        for number, box in boxes.items()
+    ]
+    supports = [align(a, b).onto for (one, a), (other, b) in combinations(views, 2) if one != other]
+    assert len(supports) > 400
+    assert max(supports) < models.bundle.manifest.scores.same
 
 
 @pytest.mark.parametrize("instrument", ["steel", "blue sheath", "white sheath", "black sheath"])

@@ -48,7 +48,8 @@ def test_a_brief_box_gets_no_number_and_leaves_nothing(models):
 
 def test_a_missing_frame_cuts_the_tracklet_and_the_gallery_finds_the_polyp_again(models):
     results = played(models, [*phantom()[45:65], None, *phantom()[66:90]])
-    assert numbers(results) == [[None]] * 12 + [[1]] * 8 + [[]] + [[None]] * 12 + [[1]] * 12
+    assert numbers(results) == [[None]] * 12 + [[1]] * 8 + [[]] + [[1]] * 24  # a plain return need not last first
+    assert results[19].shown[0].sighting != results[21].shown[0].sighting
 
 
 def test_another_polyp_in_the_same_place_never_shows_the_first_ones_number(models):
@@ -71,7 +72,21 @@ def test_identical_polyps_in_view_together_get_two_numbers(models):
 
 def test_a_change_of_resolution_cuts_and_goes_on(models):
     doubled = [(s.repeat(2, 0).repeat(2, 1), {1: Box(*np.multiply(b[1], 2))}) for s, b in phantom()[65:85]]
-    assert numbers(played(models, phantom()[45:65] + doubled))[19:] == [[1]] + [[None]] * 12 + [[1]] * 8
+    results = played(models, phantom()[45:65] + doubled)[19:]
+    assert numbers(results) == [[1]] * 21
+    assert results[0].shown[0].sighting != results[1].shown[0].sighting
+
+
+def test_the_tissue_network_rests_on_mucosa_but_looks_at_once_when_a_box_comes_up(models, monkeypatch):
+    times, see = [], models.runners["tissue"].see
+    monkeypatch.setattr(
+        models.runners["tissue"], "see", lambda frame, *rest: times.append(frame.time) or see(frame, *rest)
+    )
+    (wall, _), (polyp, _) = phantom()[127], phantom()[70]
+    core = Pipeline(models, Scope(ScopeSettings()))
+    for index, screen in enumerate([wall] * 8 + [polyp]):
+        core.step(HostFrame([screen], index / 10), [])  # with no tracklet, no view asks for a mask
+    assert times == [0, 0.3, 0.6, 0.8]
 
 
 def test_fusion_ignores_the_order_of_views_and_what_an_earlier_set_left_in_the_slots(models):

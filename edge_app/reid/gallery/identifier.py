@@ -9,7 +9,7 @@ from edge_app.common.errors import DeviceError
 from edge_app.inference.bundle import Bundle
 from edge_app.reid.gallery.candidates import LONGEST_FRAME_SECONDS, CandidateSearch, Subject
 from edge_app.reid.gallery.changes import Changes
-from edge_app.reid.gallery.decide import Question, decide
+from edge_app.reid.gallery.decide import Question, decide, plainly_returned
 from edge_app.reid.gallery.events import Sighted
 from edge_app.reid.gallery.exemplars import appearance_of
 from edge_app.reid.gallery.gallery import Gallery, Sighting
@@ -95,10 +95,11 @@ class Identifier:
             if other is not tracklet and (other.id in tracklet.companions or other.id in known):
                 companions[other.id] = other.buffer.appearance(self._encoder)
         appearance = tracklet.buffer.appearance(self._encoder)
-        # Also before it has lasted, so that the comparisons are ready by then.
+        # Also before it has lasted: a return that is plain need not wait.
         candidates = self._search.candidates(
             Subject(tracklet.id, tracklet.start, appearance, companions, tracklet.at_spots or {})
         )
+        tracklet.recognised |= any(plainly_returned(candidate, self._manifest) for candidate in candidates or ())
         if not tracklet.lasting:
             return Changes()
         first_time = tracklet.id not in known

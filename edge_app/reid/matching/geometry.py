@@ -1,5 +1,6 @@
 """Lays one wide view over another. Look-alikes share patches, but not the way in which those lie to each other."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -11,14 +12,17 @@ from edge_app.reid.matching.wide_view import WideView
 LEAST_PAIRS = 6  # any three fit some mapping
 TOLERANCE = 1.3  # patches: the wall is soft, and not flat
 TRIES = 300
-NEARBY = 2.5  # patches: those closer than this to a partner overlap it
-SUPPORT_FOR_LEAD = 6.0  # most walls have a lead of a quarter of their likeness, and are not limited by this
+# Patches from where a patch lands: within the first it may find its like, and beyond the second lie other spots.
+UNDER, APART = 1.0, 2.5
+STRANGERS = 0.15  # the likeness that it finds under it on any other wall
+LUCK = 0.25  # by so much the best of all the other spots beats that, merely because they are many
+SUPPORT_UNIT = 6.3  # it puts most chance alignments below 10
 MOST_SLANT, MOST_ZOOM = 3.0, 3.0
 ONTO, ELSEWHERE = 0.5, 0.8  # how far apart the two polyps land, in their own sizes
 
 
 class Alignment(NamedTuple):
-    """A support is the summed likeness of the patches that fall onto their partners."""
+    """A support says how far beyond chance two wide views agree, once one is laid over the other."""
 
     onto: float = 0.0  # the support, if the polyp lands on the polyp
     elsewhere: float = 0.0  # the support, if it lands clear of it: these are two polyps on one wall
@@ -40,9 +44,10 @@ def align(a: WideView, b: WideView) -> Alignment:
     )
     if mapping is None or not _plausible(mapping):
         return Alignment()
+    if ONTO < (miss := _miss(mapping, a.polyp, b.polyp)) < ELSEWHERE:
+        return Alignment()
     fits = fitting[:, 0] > 0
-    support = _support(a, b, likeness, mutual[fits], partners[mutual[fits]])
-    miss = _miss(mapping, a.polyp, b.polyp)
+    support = _support(a, b, likeness, mapping)
     on_polyp = ((starts[fits] >= a.polyp[:2]) & (starts[fits] <= a.polyp[2:])).all(1).mean()
     return Alignment(
         onto=support if miss <= ONTO else 0.0,
@@ -51,21 +56,26 @@ def align(a: WideView, b: WideView) -> Alignment:
     )
 
 
-def _support(a: WideView, b: WideView, likeness: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Sums the likeness of the patches that fit.
+def _support(a: WideView, b: WideView, likeness: np.ndarray, mapping: np.ndarray) -> float:
+    """Returns by how much the overlapping patches are more alike than chance, weighed as a mean's significance is.
 
-    Ribbed or featureless walls fit each other in many ways, so patches count only as far as they fit one spot.
+    All of them count, and not only those that gave the mapping: a chance mapping fits a few, and none of the rest.
     """
+    landed = cv2.transform(a.places[None], mapping)[0]
+    across, down = (ours[:, None] - theirs for ours, theirs in zip(landed.T, b.places.T, strict=True))
+    squares = (across**2 + down**2) / max(float(np.linalg.det(mapping[:, :2])), 1)  # in the larger patches of the two
+    under = squares < UNDER**2
+    overlapping = np.concatenate([under.any(0), under.any(1)])
+    if not overlapping.any():
+        return 0.0
 
-    def best_elsewhere(rows: np.ndarray, places: np.ndarray, partners: np.ndarray) -> np.ndarray:
-        across, down = (abs(axis[partners, None] - axis) > NEARBY for axis in places.T)
-        return (rows * (across | down)).max(1)
+    def mean_best(among: np.ndarray) -> float:
+        allowed = likeness * among
+        return float(np.concatenate([allowed.max(0), allowed.max(1)])[overlapping].mean())
 
-    paired = likeness[ours, theirs]
-    rivals = np.maximum(
-        best_elsewhere(likeness[ours], b.places, theirs), best_elsewhere(likeness.T[theirs], a.places, ours)
-    )
-    return float(min(paired.sum(), SUPPORT_FOR_LEAD * (paired - rivals).sum()))
+    # Ribbed or featureless walls, and all of one patient's mucosa, are alike however they are laid.
+    chance = max(STRANGERS, mean_best(squares > APART**2) - LUCK)
+    return SUPPORT_UNIT * max(mean_best(under) - chance, 0.0) * math.sqrt(overlapping.sum() / 2)
 
 
 def _plausible(mapping: np.ndarray) -> bool:

@@ -29,6 +29,7 @@ class Tracklet:
     start: float
     end: float
     sure_for: float = 0.0  # seconds with a sure box
+    recognised: bool = False  # it and its wall match a known polyp's, as no false box would
     companions: set[int] = field(default_factory=set)  # tracklets that shared a frame with it
     buffer: TrackletBuffer = field(default_factory=TrackletBuffer)
     viewed_at: float = -math.inf  # when its last view was taken
@@ -38,7 +39,7 @@ class Tracklet:
 
     @property
     def lasting(self) -> bool:
-        return self.sure_for >= LASTING_SECONDS - 1e-3
+        return self.recognised or self.sure_for >= LASTING_SECONDS - 1e-3
 
     def continued_by(self, box: Box) -> bool:
         """Returns whether the wall's motion puts this tracklet where the box is."""
