@@ -42,7 +42,8 @@ def session_options() -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     if platform.machine() == "x86_64" and not cv2.checkHardwareSupport(AVX512_VNNI):
-        # Without VNNI, x86 saturates when it adds uint8 x int8 products. These kernels are exact, but slower.
+        # Without VNNI, x86 saturates when it adds uint8 x int8 products. This picks exact but slower kernels, for
+        # those layers whose weights are large enough for that.
         options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 

@@ -11,8 +11,8 @@ from edge_app.inference.runner import Tensors
 from edge_app.training.bundling.probe import activations
 
 
-def corrected_biases(model: onnx.ModelProto, samples: Sequence[Tensors]) -> onnx.ModelProto:
-    """Returns a copy with corrected biases, which is only right once its weights are in INT8."""
+def corrected_biases(model: onnx.ModelProto, samples: Sequence[Tensors], steps: int) -> onnx.ModelProto:
+    """Returns a copy with corrected biases. It is only right once its weights take `steps` each side of 0."""
     (corrected := onnx.ModelProto()).CopyFrom(model)
     tensors = {tensor.name: tensor for tensor in corrected.graph.initializer}
     layers = [node for node in corrected.graph.node if node.op_type == "Conv" and len(node.input) == 3]
@@ -22,7 +22,7 @@ def corrected_biases(model: onnx.ModelProto, samples: Sequence[Tensors]) -> onnx
             means[name] = means[name] + values.mean((0, 2, 3)) / len(samples)
     for layer in layers:
         weights, bias = (numpy_helper.to_array(tensors[name]) for name in layer.input[1:])
-        step = np.abs(weights).max((1, 2, 3), keepdims=True) / 127 + 1e-30
+        step = np.abs(weights).max((1, 2, 3), keepdims=True) / steps + 1e-30
         lost, mean = (weights - step * np.round(weights / step)).sum((2, 3)), means[layer.input[0]]
         shift = lost[:, 0] * mean if weights.shape[1] == 1 else lost @ mean
         tensors[layer.input[2]].CopyFrom(numpy_helper.from_array((bias + shift).astype(np.float32), layer.input[2]))

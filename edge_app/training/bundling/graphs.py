@@ -29,7 +29,7 @@ from edge_app.inference.runner import Tensors
 from edge_app.training.bundling.biases import corrected_biases
 from edge_app.training.bundling.equalise import equalise
 from edge_app.training.bundling.export import export
-from edge_app.training.bundling.quantise import layer_losses, quantise
+from edge_app.training.bundling.quantise import FULL_STEPS, QUICK_STEPS, layer_losses, quantise
 from edge_app.training.bundling.ranges import Ranges, find_ranges
 from edge_app.training.bundling.widen import widen_stem
 
@@ -40,6 +40,7 @@ OUTPUTS = {
     "patches": ["descriptors", "tissue"],
     "tissue": ["masks", "verdicts"],
 }
+QUICK_ON_THE_CPU = "detector", "patches", "tissue"  # the encoder is cheap, and suffers most from rounding
 RANGES = "ranges.json"
 
 
@@ -83,9 +84,11 @@ def _write_network(folder: Path, name: Network, trained: Trained) -> tuple[Range
     fp32 = export(trained.network, trained.golden, OUTPUTS[name])
     equalise(fp32, trained.calibration)
     ranges = find_ranges(fp32, trained.calibration)
-    corrected = corrected_biases(fp32, trained.calibration)
+    corrected = corrected_biases(fp32, trained.calibration, FULL_STEPS)
     losses = layer_losses(fp32, corrected, ranges, trained.calibration)
-    graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": quantise(corrected, ranges, "cpu")}
+    steps = QUICK_STEPS if name in QUICK_ON_THE_CPU else FULL_STEPS
+    for_cpu = quantise(corrected_biases(fp32, trained.calibration, steps), ranges, "cpu", steps=steps)
+    graphs: dict[Graph, onnx.ModelProto] = {"fp32": fp32, "cpu": for_cpu}
     if name != "fusion":
         widen_stem(graphs["cpu"], rows=next(iter(trained.golden.values())).shape[1])
     graphs["tensorrt"] = quantise(corrected, ranges, "tensorrt")

@@ -13,11 +13,18 @@ from edge_app.training.bundling.ranges import Ranges
 
 LAYERS, BETWEEN_CONVOLUTIONS = ["Conv", "Gemm"], ["Add", "Relu", "Resize"]
 LOSS_SAMPLES = 12
+# Weights of half the range cannot saturate x86's quick kernels, so ONNX Runtime uses those even without VNNI.
+FULL_STEPS, QUICK_STEPS = 127, 64
 
 
 def quantise(
-    model: onnx.ModelProto, ranges: Ranges, placement: Literal["cpu", "tensorrt"], only: str | None = None
+    model: onnx.ModelProto,
+    ranges: Ranges,
+    placement: Literal["cpu", "tensorrt"],
+    only: str | None = None,
+    steps: int = FULL_STEPS,
 ) -> onnx.ModelProto:
+    """Returns the graph in INT8: all of it, or `only` one layer. Its weights take `steps` each side of 0."""
     if placement == "tensorrt":
         # Signed and symmetric, on the inputs of layers only, with float biases: its parser rejects anything else.
         kinds, activations = LAYERS, QuantType.QInt8
@@ -31,7 +38,7 @@ def quantise(
     quantiser = QDQQuantizer(
         onnx.shape_inference.infer_shapes(model),
         per_channel=True,
-        reduce_range=False,
+        reduce_range=steps == QUICK_STEPS,
         weight_qType=QuantType.QInt8,
         activation_qType=activations,
         tensors_range=TensorsData(CalibrationMethod.MinMax, bounds),
