@@ -92,6 +92,12 @@ def test_a_removed_polyp_is_never_same_and_still_blocks_a_new_number(room):
     assert room.visit(AGAIN) is None
 
 
+def test_a_rejected_match_is_not_made_again_however_well_the_wall_fits(room):
+    assert room.visit(AGAIN) == 1
+    room.press("reject")
+    assert (room.watch(AGAIN), room.statuses()) == (2, {1: "seen", 2: "seen"})
+
+
 def test_a_rejected_match_splits_stays_split_and_gives_the_reminder_back(room):
     room.press("mark")
     assert room.visit(AGAIN) == 1
