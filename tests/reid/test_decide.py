@@ -1,4 +1,4 @@
-"""The rules for the wall, time and joins. Sharing 64, 30, 18 or 8 patches gives a support of 43, 29, 23 or 15."""
+"""The rules for the wall, time and joins. Sharing 64, 30, 18 or 8 patches gives a support of 61, 39, 28 or 16."""
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from tests.reid import walls
 from tests.reid.walls import at, wide
 
 # All look alike, which adds 2.4. Walls that share nothing get the 6 of chance, and so score 8.4.
-MANIFEST = walls.manifest(same=28, new=9, aligned=16, look=1000, recent=6, margin=0.1)
+MANIFEST = walls.manifest(same=36, new=9, aligned=20, look=1000, recent=9, margin=0.1)
 COHORT = np.stack([at(degrees) for degrees in range(60, 300, 4)])
 
 
@@ -59,8 +59,8 @@ def test_a_ribbed_wall_counts_for_less_than_one_that_fits_in_one_way_only():
     rng = np.random.default_rng(0)
     ribs = np.tile(rng.normal(size=(8, 1, 256)), (1, 8, 1)) + 0.3 * rng.normal(size=(8, 8, 256))
     ribbed = WideView.of(Box.from_size(1, 3, 2, 2), np.ones((8, 8), bool), ribs)
-    assert align(wide(1), wide(1)).onto == pytest.approx(43, abs=0.5)
-    assert align(ribbed, ribbed).onto < 21  # half of what the plain wall gets
+    assert align(wide(1), wide(1)).onto == pytest.approx(61, abs=0.5)
+    assert align(ribbed, ribbed).onto < 36  # too little for "same", though every patch has its twin under it
 
 
 def test_a_wall_that_agrees_a_little_everywhere_counts_for_more_than_a_few_patches_that_agree_exactly():

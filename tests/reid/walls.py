@@ -23,7 +23,7 @@ def at(degrees):
 
 
 def wide(wall, patches=64, column=1):
-    """So many patches of a wall, with a polyp at that column. Two views that share all 64 have a support of 43."""
+    """So many patches of a wall, with a polyp at that column. Two views that share all 64 have a support of 61."""
     descriptors = np.random.default_rng(wall).normal(size=(8, 8, 256))
     return WideView.of(Box.from_size(column, 3, 2, 2), patches > SCATTERED, descriptors)
 

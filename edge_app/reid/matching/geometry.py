@@ -12,11 +12,9 @@ from edge_app.reid.matching.wide_view import WideView
 LEAST_PAIRS = 6  # any three fit some mapping
 TOLERANCE = 1.3  # patches: the wall is soft, and not flat
 TRIES = 300
-# Patches from where a patch lands: within the first it may find its like, and beyond the second lie other spots.
-UNDER, APART = 1.0, 2.5
-STRANGERS = 0.15  # the likeness that it finds under it on any other wall
-LUCK = 0.25  # by so much the best of all the other spots beats that, merely because they are many
-SUPPORT_UNIT = 6.3  # it puts most chance alignments below 10
+UNDER = 1.0  # patches: so near to where a patch lands, it may find its like
+LUCK = 1.5  # deviations: by about so much the best of the few patches there beats the mean, on any wall
+SUPPORT_UNIT = 9.8  # it puts most chance alignments below 10
 MOST_SLANT, MOST_ZOOM = 3.0, 3.0
 ONTO, ELSEWHERE = 0.5, 0.8  # how far apart the two polyps land, in their own sizes
 
@@ -63,19 +61,15 @@ def _support(a: WideView, b: WideView, likeness: np.ndarray, mapping: np.ndarray
     """
     landed = cv2.transform(a.places[None], mapping)[0]
     across, down = (ours[:, None] - theirs for ours, theirs in zip(landed.T, b.places.T, strict=True))
-    squares = (across**2 + down**2) / max(float(np.linalg.det(mapping[:, :2])), 1)  # in the larger patches of the two
-    under = squares < UNDER**2
-    overlapping = np.concatenate([under.any(0), under.any(1)])
-    if not overlapping.any():
-        return 0.0
-
-    def mean_best(among: np.ndarray) -> float:
-        allowed = likeness * among
-        return float(np.concatenate([allowed.max(0), allowed.max(1)])[overlapping].mean())
-
-    # Ribbed or featureless walls, and all of one patient's mucosa, are alike however they are laid.
-    chance = max(STRANGERS, mean_best(squares > APART**2) - LUCK)
-    return SUPPORT_UNIT * max(mean_best(under) - chance, 0.0) * math.sqrt(overlapping.sum() / 2)
+    larger = max(float(np.linalg.det(mapping[:, :2])), 1)  # the area of the larger patches of the two
+    under = across**2 + down**2 < UNDER**2 * larger
+    found = likeness * under
+    # Ribbed walls, one patient's mucosa, and all that is seen through water are alike however they are laid. So each
+    # patch is measured against its own likeness to the whole of the other view.
+    leads = np.concatenate(
+        [(found.max(axis) - likeness.mean(axis) - LUCK * likeness.std(axis))[under.any(axis)] for axis in (0, 1)]
+    )
+    return SUPPORT_UNIT * max(float(leads.mean()), 0.0) * math.sqrt(len(leads) / 2) if len(leads) else 0.0
 
 
 def _plausible(mapping: np.ndarray) -> bool:
