@@ -45,8 +45,7 @@ def test_pairs(measured, name):
 
 @pytest.mark.parametrize("name", ["lookalikes", "neighbours"])
 def test_look_alikes_and_neighbours_are_not_the_same(measured, name):
-    """One pair of look-alikes lies so near the threshold that TensorRT's rounding tips it over."""
-    assert measured(name)[0]["labelled_different"]["same"] <= 1
+    assert measured(name)[0]["labelled_different"]["same"] == 0
 
 
 def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):

@@ -34,7 +34,7 @@ from edge_app.video.phantom import Phantom
 WALLS = 5  # with two visits to each of two polyps, they give 190 pairs
 VISITS = (1, 58), (2, 176), (1, 296), (2, 416)  # each one's polyp, and its first frame
 VIEW_STEP, VIEWS = 10, 3
-MOST_RESCORED = 0.25  # INT8 on a CPU gives 0.07, and without the wall a score falls by more than half
+MOST_RESCORED = 0.1  # INT8 on a CPU gives 0.02, and a patch network with its input scrambled 0.23
 PRESS_SECONDS = 15.0
 
 

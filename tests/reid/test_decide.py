@@ -39,7 +39,6 @@ def procedure():
         pytest.param(wide(1, 30), {}, 1, None, id="the same wall"),
         pytest.param(wide(2), {}, 2, None, id="a look-alike on another wall"),
         pytest.param(wide(1, column=5), {}, 2, None, id="a neighbour on the same wall"),
-        pytest.param(wide(1, 26, column=5), {}, None, 1, id="perhaps a neighbour, or a chance fit"),
         pytest.param(wide(1, 18), {}, None, 1, id="too little of the wall"),
         pytest.param(wide(1, 18), {"start": 65}, 1, None, id="which is enough seconds later"),
         pytest.param(wide(1, 18), {"start": 65, "at_spots": {1: False}}, None, 1, id="but not at another spot"),

@@ -18,9 +18,7 @@ from edge_app.reid.matching.compare import Evidence
 RECENT_SECONDS = 10.0  # since a polyp was lost. In full procedures, most returns come sooner
 CORRECTABLE_SECONDS = 2.0  # for so long, the look alone may turn a new number into an earlier one
 TOGETHER_SECONDS = 0.5  # two polyps that were lost within this were lost together
-# Times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger to bar a match, and
-# stronger still to earn a new number.
-PERHAPS_ELSEWHERE, ELSEWHERE = 1.5, 2.0
+ELSEWHERE = 1.5  # times `aligned`. Chance alignments mostly miss the polyp, so such a one has to be stronger
 # An instrument, dye or the dark can explain why nothing matches. So "different" takes a lower score: by these shares of
 # `recent` for obscured views, according to their clarity, and for a polyp that has only just been lost.
 FOR_OBSCURED, FOR_JUST_LOST = ((0.5, 1.0), (1.0, 0.0)), 0.65
@@ -86,8 +84,6 @@ def judge(evidence: Evidence, history: History, manifest: Manifest) -> Verdict:
     limits, alignment = manifest.scores, evidence.alignment
     if alignment.elsewhere >= max(ELSEWHERE * limits.aligned, alignment.onto):
         return Verdict("different", "it lies at another spot on the same wall", min(evidence.score, limits.new))
-    if alignment.elsewhere >= max(PERHAPS_ELSEWHERE * limits.aligned, alignment.onto):
-        return Verdict("undecided", "it may lie at another spot on the same wall", min(evidence.score, limits.new))
     # Stool that is washed away can uncover a polyp. Then the spot and the wall are the same, and the thing is not.
     same_place = history.at_its_spot or alignment.onto >= limits.aligned
     if same_place and evidence.look <= UNLIKE and evidence.clarity >= CLEAR:
