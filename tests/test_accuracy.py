@@ -1,11 +1,13 @@
 """The shipped bundle on real images: it keeps false matches rare, and is as good as its accuracy record says."""
 
+import subprocess
+
 import pytest
 
 from calibration import measure
 from calibration.pairs import compared, dev_pairs, pair_figures
 from edge_app.inference.backend import cpu_models
-from tests.support import ROOT, polyp_reid, read_json
+from tests.support import COMMAND, ROOT, polyp_reid, read_json
 
 RECORD = ROOT / "calibration/accuracy.json"
 
@@ -48,11 +50,16 @@ def test_look_alikes_and_neighbours_are_not_the_same(measured, name):
     assert measured(name)[0]["labelled_different"]["same"] == 0
 
 
-def test_the_shipped_bundle_passes_the_default_limits(shared, tmp_path):
+def test_the_shipped_bundle_fails_none_of_the_default_limits(shared, tmp_path):
     (limits := tmp_path / "limits.yaml").write_text("device: {least_fps: 0.1}")  # speed lives in benchmarks
-    polyp_reid("qa", "pairs", shared / "data/colon/dev/pairs-plain/pairs.csv", "--limits", limits, "--out", tmp_path)
-    comparisons = read_json(tmp_path / "result.json")["comparisons"]
-    assert comparisons["colour_histogram"]["auc_lead"]["value"] > 0
+    pairs = shared / "data/colon/dev/pairs-plain/pairs.csv"
+    subprocess.run([COMMAND, "qa", "pairs", pairs, "--limits", limits, "--out", tmp_path], check=False)
+    result = read_json(tmp_path / "result.json")
+    criteria = {found["name"]: found for part in result["verdicts"].values() for found in part["criteria"]}
+    # With 27 polyps, a single false "same" takes the interval past the limit, which makes that "not enough data".
+    assert criteria.pop("false_same")["value"] <= 0.001
+    assert {found["verdict"] for found in criteria.values()} == {"passed"}
+    assert result["comparisons"]["colour_histogram"]["auc_lead"]["value"] > 0
 
 
 def test_detector(shared, models, recorded):
