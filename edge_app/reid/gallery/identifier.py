@@ -99,7 +99,8 @@ class Identifier:
         candidates = self._search.candidates(
             Subject(tracklet.id, tracklet.start, appearance, companions, tracklet.at_spots or {})
         )
-        tracklet.recognised |= any(plainly_returned(candidate, self._manifest) for candidate in candidates or ())
+        if candidates and not tracklet.lasting:
+            tracklet.recognised = any(plainly_returned(candidate, self._manifest) for candidate in candidates)
         if not tracklet.lasting:
             return Changes()
         first_time = tracklet.id not in known
